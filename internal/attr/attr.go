@@ -1,0 +1,76 @@
+// Package attr names the attributes and events that the processor writes.
+// Users query them, so none may change.
+package attr
+
+// Prefix starts every name that the processor owns.
+const Prefix = "agent_contract."
+
+// Span attributes.
+const (
+	Verdict    = Prefix + "verdict"
+	Findings   = Prefix + "findings"
+	Incomplete = Prefix + "incomplete"
+	Late       = Prefix + "late"
+	Synthetic  = Prefix + "synthetic"
+
+	BillableInput      = Prefix + "billable.input_tokens"
+	BillableOutput     = Prefix + "billable.output_tokens"
+	BillableCacheRead  = Prefix + "billable.cache_read.input_tokens"
+	BillableCacheWrite = Prefix + "billable.cache_write.input_tokens"
+	BillableReasoning  = Prefix + "billable.reasoning.output_tokens"
+
+	UsageProvider   = Prefix + "usage.provider"
+	UsageModel      = Prefix + "usage.model"
+	UsageAgent      = Prefix + "usage.agent"
+	UsageResponseID = Prefix + "usage.response_id"
+	UsageMissing    = Prefix + "usage.missing"
+
+	TotalInput  = Prefix + "total.input_tokens"
+	TotalOutput = Prefix + "total.output_tokens"
+
+	CallID          = Prefix + "call.id"
+	CallName        = Prefix + "call.name"
+	CallOutcome     = Prefix + "call.outcome"
+	CallFailed      = Prefix + "call.failed"
+	CallAttempts    = Prefix + "call.attempts"
+	CallAttempt     = Prefix + "call.attempt"
+	CallRequestedBy = Prefix + "call.requested_by"
+	CallSupersedes  = Prefix + "call.supersedes"
+
+	// Original prefixes the key of a value that a repair changed or removed.
+	Original       = Prefix + "original."
+	OriginalParent = Original + "parent_span_id"
+	OriginalStart  = Original + "start_time_unix_nano"
+	OriginalEnd    = Original + "end_time_unix_nano"
+)
+
+// Billable lists the billable attributes in the order of facts.Count.
+var Billable = [...]string{BillableInput, BillableOutput, BillableCacheRead, BillableCacheWrite, BillableReasoning}
+
+// Link is the attribute of a link that a repair added.
+const Link = Prefix + "link"
+
+// Events and their attributes.
+const (
+	CallEvent    = Prefix + "call"
+	FindingEvent = Prefix + "finding"
+
+	FindingRule     = FindingEvent + ".rule"
+	FindingLevel    = FindingEvent + ".level"
+	FindingMessage  = FindingEvent + ".message"
+	FindingRepaired = FindingEvent + ".repaired"
+	FindingExpected = FindingEvent + ".expected"
+	FindingObserved = FindingEvent + ".observed"
+	// FindingSpanID names the span at fault when that span has already left.
+	FindingSpanID = FindingEvent + ".span_id"
+)
+
+// Keys of the GenAI conventions that added spans carry.
+const (
+	Operation   = "gen_ai.operation.name"
+	ToolName    = "gen_ai.tool.name"
+	ToolCallID  = "gen_ai.tool.call.id"
+	ToolOutcome = "gen_ai.tool.call.outcome"
+	Model       = "gen_ai.request.model"
+	Provider    = "gen_ai.provider.name"
+)

@@ -1,0 +1,184 @@
+// Package facts describes a span without its content: all that judging needs,
+// in a form that no longer depends on the framework that emitted it.
+//
+// The numeric values of this package's constants are part of the storage
+// format. Add new ones at the end.
+package facts
+
+import "go.opentelemetry.io/collector/pdata/pcommon"
+
+// Role is the part that a span plays in an agent run.
+type Role uint8
+
+const (
+	// Other is a span with nothing to do with GenAI.
+	Other Role = iota
+	// Agent is an agent run or a workflow.
+	Agent
+	// Model is a request to a model.
+	Model
+	// Tool is an execution of a tool.
+	Tool
+	// Step is a part of an agent's loop.
+	Step
+	// Chain is an Agent where it is the outermost of its graph, else a Step.
+	Chain
+	// Metered has usage in an unknown dialect. It is a Model unless it wraps one.
+	Metered
+	// Aside is a GenAI span that says nothing of a loop, such as a retrieval.
+	Aside
+)
+
+// Trait is a set of things that are true of a span.
+type Trait uint32
+
+const (
+	// Failed marks an error status, or a framework's own sign of failure.
+	Failed Trait = 1 << iota
+	// Paused marks a span that ended to wait for approval or for its caller.
+	Paused
+	// Resumed marks a run that continues one that had already ended.
+	Resumed
+	// MayResume marks a tool that rejoins its ended agent when it was deferred.
+	MayResume
+	// Entry marks a span whose parent is in another process.
+	Entry
+	// Remote marks an agent whose model calls are never traced.
+	Remote
+	// AsksForTools marks a model call that requested tools, visibly or not.
+	AsksForTools
+	// RequestsCut marks a model call whose list of requests was truncated.
+	RequestsCut
+	// ForcedTool marks a model call that uses a tool as its output schema.
+	ForcedTool
+	// ParsesOutput marks a step that reads a tool request as structured output.
+	ParsesOutput
+	// Embedding marks a model call that generates nothing.
+	Embedding
+	// Replay marks a model span that its framework emits again on resuming.
+	Replay
+	// ExcludesCache marks an input count that leaves out cached tokens.
+	ExcludesCache
+	// LifetimeTotal marks an agent whose usage may include earlier runs.
+	LifetimeTotal
+	// RunningTotal marks a tool after which the next model span repeats earlier usage.
+	RunningTotal
+	// UsageInContent marks usage that was read from a payload, which repairs leave alone.
+	UsageInContent
+	// Handoff marks a tool span that passes control to another agent.
+	Handoff
+	// OutcomeDeclared marks an Outcome taken from gen_ai.tool.call.outcome.
+	OutcomeDeclared
+	// Synthetic marks a span that a repair added.
+	Synthetic
+)
+
+// Shape holds the values of a span that a repair can change.
+type Shape struct {
+	Parent     pcommon.SpanID
+	Start, End pcommon.Timestamp
+	CallID     string
+	Usage      Usage
+}
+
+// Unfinished reports whether the span lacks a usable end time.
+func (s *Shape) Unfinished() bool { return s.End == 0 || s.End < s.Start }
+
+// Span is what is known of one span.
+type Span struct {
+	ID pcommon.SpanID
+	// Shape is the span as it was emitted, before any repair.
+	Shape
+	// Arrived is the span as it reached us. It differs after a repair upstream.
+	Arrived Shape
+
+	Role   Role
+	Traits Trait
+	// Cut is why a processor upstream cut the trace short.
+	Cut Cut
+	// Override is the position, from 1, of the first override that matches.
+	Override uint8
+	Outcome  Outcome
+
+	// Digests, which are only compared. Arguments is 0 when they are not visible.
+	Scope, Resource, Title, Arguments uint32
+
+	// Name is the name of the agent or tool. On a model call it is the agent's.
+	Name string
+	// EchoedID is a call id that shows only in the tool's result.
+	EchoedID                    string
+	Provider, Model, ResponseID string
+	// BadOutcome is a declared outcome that is none of the six.
+	BadOutcome string
+	// BadCount is the key of a count that is negative or no number.
+	BadCount string
+
+	Requests []Request
+	Answers  []Answer
+	Links    []Link
+
+	// Label is the span's own name and Service its service, for reports.
+	Label, Service string
+
+	// The rest is set once the span has left.
+	Billed Usage
+	// Reported has a bit for each rule whose finding on this span was written.
+	Reported uint32
+	Told     []Told
+}
+
+// Is reports whether the span has any of the traits.
+func (s *Span) Is(t Trait) bool { return s.Traits&t != 0 }
+
+// Mark adds the traits if the condition holds.
+func (s *Span) Mark(t Trait, condition bool) {
+	if condition {
+		s.Traits |= t
+	}
+}
+
+// Request is a model's request for one tool call.
+type Request struct {
+	ID, Name  string
+	Arguments uint32
+	// Optional marks a request that needs no span, such as an output tool.
+	Optional bool
+}
+
+// Answer is evidence, outside any tool span, of what became of a request.
+type Answer struct {
+	ID, Name string
+	Outcome  Outcome
+	// InInput marks an answer that the span was given, rather than one that it saw happen.
+	InInput bool
+}
+
+// LinkKind says why a link exists.
+type LinkKind uint8
+
+// The kinds of link. All but Emitted were added by a repair.
+const (
+	Emitted LinkKind = iota
+	ToAgent
+	ToRequest
+	ToPreviousAttempt
+)
+
+var linkKinds = names[LinkKind]{"", "agent", "requested_by", "previous_attempt"}
+
+func (k LinkKind) String() string { return linkKinds.name(k) }
+
+// ParseLinkKind returns Emitted for a word that no repair writes.
+func ParseLinkKind(word string) LinkKind { return linkKinds.parse(word) }
+
+// Link points at another span of the same trace.
+type Link struct {
+	To   pcommon.SpanID
+	Kind LinkKind
+}
+
+// Told records that a span left carrying a call, and the state it gave.
+type Told struct {
+	Call  pcommon.SpanID
+	State uint32
+}

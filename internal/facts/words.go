@@ -1,0 +1,63 @@
+package facts
+
+import "slices"
+
+// names spells the values of an enumeration. The zero value has no word.
+type names[T ~uint8] []string
+
+func (n names[T]) name(value T) string {
+	if int(value) >= len(n) {
+		return ""
+	}
+	return n[value]
+}
+
+func (n names[T]) parse(word string) T { return T(max(0, slices.Index(n, word))) }
+
+// Outcome is what became of a call. The zero value means no evidence.
+type Outcome uint8
+
+// The six outcomes.
+const (
+	Executed Outcome = iota + 1
+	Rejected
+	Cancelled
+	Expired
+	Unresolved
+	Unknown
+)
+
+var outcomes = names[Outcome]{"", "executed", "rejected", "cancelled", "expired", "unresolved", "unknown"}
+
+func (o Outcome) String() string { return outcomes.name(o) }
+
+// ParseOutcome returns zero for a word that is none of the six.
+func ParseOutcome(word string) Outcome { return outcomes.parse(word) }
+
+// Cut is why a trace left before its window ended. The zero value means it did not.
+type Cut uint8
+
+// The reasons for which a trace is cut short.
+const (
+	CutByMaxAge Cut = iota + 1
+	CutByMemory
+	CutByShutdown
+	CutByRestart
+)
+
+var cuts = names[Cut]{"", "max_age", "memory", "shutdown", "restart"}
+
+func (c Cut) String() string { return cuts.name(c) }
+
+// ParseCut returns zero for a word that does not cut a trace short.
+func ParseCut(word string) Cut { return cuts.parse(word) }
+
+// Digest hashes text that is only ever compared. Digests are stored, so the
+// function (32-bit FNV-1a) must not change.
+func Digest(text string) uint32 {
+	sum := uint32(2166136261)
+	for i := range len(text) {
+		sum = (sum ^ uint32(text[i])) * 16777619
+	}
+	return sum
+}
