@@ -1,0 +1,223 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+)
+
+// Sum adds up model calls. RawInput leaves out the cached tokens that their spans leave out.
+type Sum struct{ Input, Output, RawInput int64 }
+
+func (s *Sum) add(other Sum) {
+	s.Input, s.Output, s.RawInput = s.Input+other.Input, s.Output+other.Output, s.RawInput+other.RawInput
+}
+
+// Range returns the least and the most that a rollup could rightly report for the count.
+func (s Sum) Range(c facts.Count) (least, most int64) {
+	if c == facts.Output {
+		return s.Output, s.Output
+	}
+	return s.RawInput, s.Input
+}
+
+// Rollup is what the spans beneath an agent or a wrapper explain of its usage.
+type Rollup struct {
+	// All sums the subtree. Own leaves out sub-agents; Turns also leaves out embeddings and calls made inside tools.
+	All, Own, Turns Sum
+	// Partial is set if the sums may lack some of the rollup's own model calls.
+	Partial bool
+	// Adopted is set if the sums include spans that are the rollup's only by their times.
+	Adopted bool
+
+	// recorded says which totals its own model calls record, billing or not.
+	recorded [2]bool
+}
+
+// account is a node's place in the tree along which usage adds up.
+type account struct {
+	Rollup
+	// above is the parent, or the rollup that adopted a span which lost its way.
+	above *Node
+	// waiting counts the children that are not yet added up.
+	waiting int
+	// covered is set if a span above holds the only record of the usage here.
+	covered bool
+}
+
+// bill decides which span bills each token.
+func (t *Trace) bill() {
+	for _, m := range t.ModelCalls {
+		m.bill()
+	}
+	t.subtractRunningTotals()
+
+	accounts := make([]account, len(t.Nodes))
+	for i, n := range t.Nodes {
+		accounts[i].above = n.Up
+	}
+	t.adoptStrays(accounts)
+	upward := t.upward(accounts)
+	for _, n := range upward {
+		t.settle(n, &accounts[n.order])
+		if above := accounts[n.order].above; above != nil {
+			above.Subtree.Add(n.Subtree)
+			above.Subtree.Add(n.Bill)
+			accounts[above.order].receive(n, &accounts[n.order])
+		}
+	}
+	for _, n := range slices.Backward(upward) {
+		if a := &accounts[n.order]; a.above != nil {
+			a.covered = a.covered || accounts[a.above.order].covered
+		}
+	}
+	for _, m := range t.ModelCalls {
+		m.UsageMissing = !m.is(facts.Failed) && !slices.ContainsFunc(m.Spans, func(n *Node) bool {
+			return n.Usage.Any() || n.BadCount != "" || n.Unfinished() || accounts[n.order].covered
+		})
+	}
+	t.netOutReleased(accounts)
+}
+
+// bill gives each total to the first span that records it, with the subsets that any of them records.
+func (m *ModelCall) bill() {
+	var subsets facts.Usage
+	for _, n := range m.Spans {
+		for c := facts.CacheRead; c <= facts.Reasoning; c++ {
+			subsets[c] = cmp.Or(subsets[c], n.Usage[c])
+		}
+	}
+	for _, total := range facts.Totals {
+		i := slices.IndexFunc(m.Spans, func(n *Node) bool { return n.Tokens()[total] > 0 })
+		if i < 0 {
+			continue
+		}
+		n := m.Spans[i]
+		subsets[total] = n.Tokens()[total]
+		if total == facts.Input && subsets.Cached() > subsets[total] {
+			subsets[total] += subsets.Cached()
+		}
+		n.Bill.Take(total, subsets)
+		n.Bill.Clip()
+	}
+}
+
+// subtractRunningTotals leaves each model call its own share, where a framework reports the loop's total so far.
+func (t *Trace) subtractRunningTotals() {
+	for _, tool := range t.Nodes {
+		if !tool.Is(facts.RunningTotal) {
+			continue
+		}
+		before := tool.Loop.latest(tool.Start)
+		if before == nil || before.next == nil || len(before.next.Spans) > 1 {
+			continue
+		}
+		earlier, n := before.Spans[0].Tokens(), before.next.Spans[0]
+		if total := n.Tokens(); total[facts.Input] > earlier[facts.Input] && total[facts.Output] >= earlier[facts.Output] {
+			n.Bill, n.Rollup = remainder(total, earlier), &Rollup{}
+		}
+	}
+}
+
+func remainder(usage, explained facts.Usage) facts.Usage {
+	for c := range usage {
+		usage[c] = max(0, usage[c]-explained[c])
+	}
+	usage.Clip()
+	return usage
+}
+
+// upward lists the nodes with each one before the node above it.
+func (t *Trace) upward(accounts []account) []*Node {
+	for i := range accounts {
+		if above := accounts[i].above; above != nil {
+			accounts[above.order].waiting++
+		}
+	}
+	list := make([]*Node, 0, len(t.Nodes))
+	for i, n := range t.Nodes {
+		if accounts[i].waiting == 0 {
+			list = append(list, n)
+		}
+	}
+	for i := 0; i < len(list); i++ {
+		if above := accounts[list[i].order].above; above != nil {
+			if accounts[above.order].waiting--; accounts[above.order].waiting == 0 {
+				list = append(list, above)
+			}
+		}
+	}
+	return list
+}
+
+// settle bills a tool or a rollup, once all beneath it is known.
+func (t *Trace) settle(n *Node, a *account) {
+	if n.Role == facts.Model || !n.Usage.Any() {
+		return
+	}
+	n.Bill = remainder(n.Tokens(), n.Subtree)
+	if n.Role == facts.Tool {
+		// After a restart, what it copies may have left without our knowing.
+		if copiesRequester(n) || t.Cut == facts.CutByRestart {
+			n.Bill = facts.Usage{}
+		}
+		a.covered = n.Bill.Any()
+		return
+	}
+	n.Rollup = &a.Rollup
+	for _, total := range facts.Totals {
+		if a.recorded[total] {
+			n.Bill.Take(total, facts.Usage{})
+		}
+	}
+	a.covered = n.Bill.Any()
+	if t.Cut != 0 && !n.Is(facts.Remote) {
+		n.Bill = facts.Usage{}
+	}
+}
+
+func copiesRequester(tool *Node) bool {
+	requester := tool.Loop.latest(tool.Start)
+	if tool.Call.Request != nil {
+		requester = tool.Call.Request.By
+	}
+	if requester == nil {
+		return false
+	}
+	for _, c := range facts.Totals {
+		if tool.Usage[c] != 0 && tool.Usage[c] != requester.counts[c] {
+			return false
+		}
+	}
+	return true
+}
+
+// receive adds a child's subtree to the account.
+func (a *account) receive(child *Node, below *account) {
+	self := Sum{child.Bill[facts.Input], child.Bill[facts.Output], min(child.Bill[facts.Input], child.Usage[facts.Input])}
+	a.All.add(below.All)
+	a.All.add(self)
+	a.Adopted = a.Adopted || below.Adopted
+	if child.Role == facts.Agent {
+		return
+	}
+	a.Own.add(below.Own)
+	a.Partial = a.Partial || below.Partial
+	if child.Role != facts.Tool {
+		a.Turns.add(below.Turns)
+	}
+	for _, c := range facts.Totals {
+		a.recorded[c] = a.recorded[c] || below.recorded[c] || child.Role == facts.Model && child.ModelCall.counts[c] > 0
+	}
+	if child.Role != facts.Model {
+		return
+	}
+	a.Own.add(self)
+	if !child.Is(facts.Embedding) {
+		a.Turns.add(self)
+	}
+	m := child.ModelCall
+	// A call with no counts, or one that is billed elsewhere, is in the rollup's figure but not in these sums.
+	a.Partial = a.Partial || m.counts == [2]int64{} && !m.is(facts.Failed) || child.BadCount != "" || m.Spans[0].Agent != child.Agent
+}

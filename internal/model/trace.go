@@ -1,0 +1,173 @@
+// Package model rebuilds what happened in a trace from the facts of its spans:
+// the tree, the model calls, each tool call's lifecycle, and who bills what.
+//
+// It works on the trace as it was emitted. Every walk is iterative and
+// survives cycles, and no result depends on the order of the input.
+package model
+
+import (
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+)
+
+// Options are the settings that change how a trace is read.
+type Options struct {
+	// Tolerance is the clock noise between spans.
+	Tolerance time.Duration
+	// NeedsNoSpan reports whether calls to the named tool never get a span. It may be nil.
+	NeedsNoSpan func(tool string) bool
+}
+
+// Node is one span in its place in the trace.
+type Node struct {
+	*facts.Span
+	// Role is never Chain or Metered: the tree has settled those.
+	Role facts.Role
+	// Index is the span's position in the input, or -1 if this pass adds it.
+	Index int
+	// Released is set on a span that has left, and so cannot change.
+	Released bool
+
+	// Now is the span as it will leave, and NewLinks the links that it gains. Repairs set them.
+	Now      facts.Shape
+	NewLinks []facts.Link
+
+	// Up is the parent as emitted, and Agent the nearest agent above.
+	Up, Agent *Node
+	// Depth counts ancestors, and AgentDepth those that are agents.
+	Depth, AgentDepth int
+	// Orphan is set if a local ancestor never came.
+	Orphan bool
+	// Loop is the conversation that the span takes part in.
+	Loop *Loop
+
+	ModelCall *ModelCall
+	// Call is the call that a tool span belongs to, or that an added span stands for.
+	Call      *Call
+	Execution *Execution
+
+	// From is the span that a span added in this pass derives from.
+	From *Node
+
+	// Bill is what the span bills, and Subtree what the spans beneath it bill.
+	Bill, Subtree facts.Usage
+	// Rollup is set on a span that is no model call or tool, yet has usage.
+	Rollup *Rollup
+
+	// The node and its descendants are Trace.Nodes[order : last+1].
+	order, last             int
+	firstChild, nextSibling *Node
+	// outer is the nearest agent, model call or tool above.
+	outer *Node
+	inner *Loop
+}
+
+// IsGenAI reports whether the span has any part in GenAI work.
+func (n *Node) IsGenAI() bool { return n.Role != facts.Other }
+
+// IsOperation reports whether the span is an agent, a model call or a tool.
+func (n *Node) IsOperation() bool {
+	return n.Role == facts.Agent || n.Role == facts.Model || n.Role == facts.Tool
+}
+
+// Adrift reports whether the span has no agent because an ancestor never came.
+func (n *Node) Adrift() bool {
+	return n.Orphan && n.Agent == nil && n.Role != facts.Agent && (n.Loop.Owner == nil || n.Loop.Owner.Role != facts.Agent)
+}
+
+// LinksTo reports whether the span, as it will leave, links to the other.
+func (n *Node) LinksTo(other *Node) bool {
+	to := func(link facts.Link) bool { return link.To == other.ID }
+	return slices.ContainsFunc(n.Links, to) || slices.ContainsFunc(n.NewLinks, to)
+}
+
+// MovedBeside reports whether a repair moved the span out of the agent.
+func (n *Node) MovedBeside(agent *Node) bool {
+	link := facts.Link{To: agent.ID, Kind: facts.ToAgent}
+	return slices.Contains(n.Links, link) || slices.Contains(n.NewLinks, link)
+}
+
+// EmittedLinkTo reports whether the span's own instrumentation linked it to the other.
+func (n *Node) EmittedLinkTo(other *Node) bool {
+	return slices.Contains(n.Links, facts.Link{To: other.ID, Kind: facts.Emitted})
+}
+
+// Position returns the node's index in Trace.Nodes.
+func (n *Node) Position() int { return n.order }
+
+func (n *Node) contains(other *Node) bool { return n.order <= other.order && other.order <= n.last }
+
+// Loop is a series of model calls and the tools that they request.
+type Loop struct {
+	// Owner is an agent, a tool or a root. It is nil if it never came.
+	Owner *Node
+	// agentic is false for a single-shot client, from which no call is expected.
+	agentic    bool
+	modelCalls []*ModelCall
+}
+
+// Trace is a trace as it was emitted.
+type Trace struct {
+	ID pcommon.TraceID
+	// Cut is why the trace was cut short, here or upstream.
+	Cut facts.Cut
+	// Nodes has the real spans: parents before children, siblings by start.
+	Nodes []*Node
+	// Added has the spans that repairs added, in this pass or an earlier one.
+	Added []*Node
+	// Copies has the input positions of redelivered spans.
+	Copies []int
+	// ModelCalls are in order of start, and Calls in order of request.
+	ModelCalls []*ModelCall
+	Calls      []*Call
+	// HasGenAI is false for a trace that is none of our business.
+	HasGenAI bool
+
+	options               Options
+	tolerance             pcommon.Timestamp
+	byID                  map[pcommon.SpanID]*Node
+	hasRoot, missesParent bool
+}
+
+// Build reads a trace. The first released spans have already left.
+func Build(id pcommon.TraceID, spans []facts.Span, released int, cut facts.Cut, options Options) *Trace {
+	t := &Trace{ID: id, Cut: cut, options: options, tolerance: pcommon.Timestamp(options.Tolerance)}
+	t.growTree(t.admit(spans, released))
+	t.settleRoles()
+	t.findLoops()
+	t.findModelCalls()
+	t.findCalls()
+	t.bill()
+	return t
+}
+
+// Find returns the span with the id, or nil. Of spans that share one it returns the earliest.
+func (t *Trace) Find(id pcommon.SpanID) *Node { return t.byID[id] }
+
+// Add puts a span that a repair made into the trace.
+func (t *Trace) Add(span *facts.Span, from *Node) *Node {
+	span.Traits |= facts.Synthetic
+	span.Scope, span.Resource, span.Service = from.Scope, from.Resource, from.Service
+	n := &Node{Span: span, Role: span.Role, Index: -1, Now: span.Shape, From: from}
+	t.Added = append(t.Added, n)
+	t.byID[span.ID] = n
+	return n
+}
+
+// After reports whether a is later than b by more than clock noise.
+func (t *Trace) After(a, b pcommon.Timestamp) bool { return a > b && a-b > t.tolerance }
+
+// Awaits reports whether a root, a parent or a requested call has yet to come.
+func (t *Trace) Awaits() bool {
+	return !t.hasRoot || t.missesParent ||
+		slices.ContainsFunc(t.Calls, (*Call).LacksSpan) ||
+		slices.ContainsFunc(t.ModelCalls, func(m *ModelCall) bool { return m.Unanswered })
+}
+
+// maxCandidates bounds each search for a span's counterpart among its
+// neighbours in time, which keeps the work linear in a trace of any width.
+const maxCandidates = 64

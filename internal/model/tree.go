@@ -1,0 +1,206 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+)
+
+func compareNodes(a, b *Node) int {
+	if a.Start != b.Start {
+		return cmp.Compare(a.Start, b.Start)
+	}
+	return cmp.Or(
+		bytes.Compare(a.ID[:], b.ID[:]),
+		cmp.Compare(a.End, b.End),
+		bytes.Compare(a.Parent[:], b.Parent[:]),
+		cmp.Compare(a.Title, b.Title),
+	)
+}
+
+// keepFirst orders copies of one span: the one that has left, then one that was repaired.
+func keepFirst(a, b *Node) int {
+	rank := func(n *Node) int {
+		switch {
+		case n.Released:
+			return 0
+		case n.Arrived != n.Shape || n.Cut != 0:
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Index, b.Index))
+}
+
+// admit sets aside copies and added spans, and returns the rest in order of start.
+func (t *Trace) admit(spans []facts.Span, released int) []*Node {
+	nodes := make([]Node, len(spans))
+	sorted := make([]*Node, len(spans))
+	for i := range spans {
+		n, span := &nodes[i], &spans[i]
+		n.Span, n.Role, n.Index, n.Released, n.Now = span, span.Role, i, i < released, span.Arrived
+		sorted[i] = n
+	}
+	slices.SortFunc(sorted, func(a, b *Node) int {
+		if order := compareNodes(a, b); order != 0 {
+			return order
+		}
+		return keepFirst(a, b)
+	})
+
+	t.byID = make(map[pcommon.SpanID]*Node, len(spans))
+	var previous *Node
+	var upstream facts.Cut
+	kept := sorted[:0]
+	for _, n := range sorted {
+		upstream = max(upstream, n.Cut)
+		t.HasGenAI = t.HasGenAI || n.IsGenAI()
+		if previous != nil && !n.ID.IsEmpty() && compareNodes(previous, n) == 0 {
+			t.Copies = append(t.Copies, n.Index)
+			continue
+		}
+		previous = n
+		if _, taken := t.byID[n.ID]; !taken && !n.ID.IsEmpty() {
+			t.byID[n.ID] = n
+		}
+		if n.Is(facts.Synthetic) {
+			t.Added = append(t.Added, n)
+		} else {
+			kept = append(kept, n)
+		}
+	}
+	t.Cut = cmp.Or(upstream, t.Cut)
+	return kept
+}
+
+// growTree links spans to their parents, and lists them in Nodes.
+func (t *Trace) growTree(sorted []*Node) {
+	for _, n := range sorted {
+		if parent := t.byID[n.Parent]; parent != nil && !parent.Is(facts.Synthetic) {
+			n.Up = parent
+		}
+	}
+	breakCycles(sorted)
+	var firstTop *Node
+	for _, n := range slices.Backward(sorted) {
+		if n.Up != nil {
+			n.nextSibling, n.Up.firstChild = n.Up.firstChild, n
+			continue
+		}
+		n.nextSibling, firstTop = firstTop, n
+		n.Orphan = !n.Parent.IsEmpty() && !n.Is(facts.Entry)
+		t.hasRoot = t.hasRoot || !n.Orphan
+		t.missesParent = t.missesParent || n.Orphan
+	}
+
+	t.Nodes = sorted[:0]
+	for n := firstTop; n != nil; {
+		n.order = len(t.Nodes)
+		t.Nodes = append(t.Nodes, n)
+		if n.Up != nil {
+			n.Depth, n.Orphan = n.Up.Depth+1, n.Up.Orphan
+		}
+		next := n.firstChild
+		for ; next == nil && n != nil; n = n.Up {
+			n.last, next = len(t.Nodes)-1, n.nextSibling
+		}
+		n = next
+	}
+}
+
+// breakCycles detaches one span of each cycle of parents.
+func breakCycles(sorted []*Node) {
+	// Until the tree is listed, order holds the number of the walk that first reached a node.
+	for i, start := range sorted {
+		n := start
+		for n != nil && n.order == 0 {
+			n.order = i + 1
+			n = n.Up
+		}
+		if n != nil && n.order == i+1 {
+			n.Up = nil
+		}
+	}
+}
+
+// settleRoles decides the roles that depend on a span's neighbours.
+func (t *Trace) settleRoles() {
+	t.settleMetered()
+	for _, n := range t.Nodes {
+		up := n.Up
+		if up != nil {
+			n.Agent, n.AgentDepth, n.outer = up.Agent, up.AgentDepth, up.outer
+			if up.Role == facts.Agent {
+				n.Agent, n.AgentDepth = up, up.AgentDepth+1
+			}
+			if up.IsOperation() {
+				n.outer = up
+			}
+		}
+		if n.Role != facts.Chain {
+			continue
+		}
+		// A chain whose parent never came may well be inside another.
+		outermost := n.outer == nil && (up != nil && up.Span.Role != facts.Chain || !n.Orphan)
+		if n.Role = facts.Step; outermost || n.outer != nil && n.outer.Role == facts.Tool {
+			n.Role = facts.Agent
+		}
+	}
+}
+
+func (t *Trace) settleMetered() {
+	if !slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Role == facts.Metered }) {
+		return
+	}
+	wraps := make([]struct{ usage, agent bool }, len(t.Nodes))
+	for i, n := range slices.Backward(t.Nodes) {
+		if n.Role == facts.Metered {
+			if n.Role = facts.Model; wraps[i].agent || wraps[i].usage && n.Model == "" {
+				n.Role = facts.Step
+			}
+		}
+		if n.Up != nil {
+			up := &wraps[n.Up.order]
+			up.usage = up.usage || wraps[i].usage || n.Usage.Any() || n.Role == facts.Model
+			up.agent = up.agent || n.Role == facts.Agent || wraps[i].agent && n.Role != facts.Tool
+		}
+	}
+}
+
+func (t *Trace) findLoops() {
+	adrift := &Loop{}
+	for _, n := range t.Nodes {
+		switch up := n.Up; {
+		case up == nil && n.Orphan:
+			n.Loop = adrift
+		case up == nil:
+			n.Loop = &Loop{Owner: n}
+		case up.Role == facts.Agent || up.Role == facts.Tool:
+			n.Loop = up.innerLoop()
+		default:
+			n.Loop = up.Loop
+		}
+		// Under optimistic closure an agent's work sits beside it, and links to it.
+		for _, link := range n.Links {
+			agent := t.byID[link.To]
+			if link.Kind == facts.Emitted && n.Role == facts.Tool && agent != nil && agent.Role == facts.Agent &&
+				!agent.Is(facts.Synthetic) && !n.contains(agent) && !agent.contains(n) {
+				n.Loop = agent.innerLoop()
+			}
+		}
+		if n.Role == facts.Tool || n.Role == facts.Step {
+			n.Loop.agentic = true
+		}
+	}
+}
+
+func (n *Node) innerLoop() *Loop {
+	if n.inner == nil {
+		n.inner = &Loop{Owner: n, agentic: n.Role == facts.Agent}
+	}
+	return n.inner
+}

@@ -1,0 +1,160 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+)
+
+// pairTwins merges the model calls that provably record one request, and
+// returns the rest in order of start. Every proof starts from equal counts.
+func (t *Trace) pairTwins(calls []*ModelCall) []*ModelCall {
+	calls = slices.DeleteFunc(calls, isMerged)
+	if len(calls) < 2 {
+		return calls
+	}
+	t.pairByCounts(calls, func(m *ModelCall) [2]int64 { return m.counts })
+	if slices.ContainsFunc(calls, func(m *ModelCall) bool { return m.withCache != m.counts[facts.Input] }) {
+		// One instrumentation may add the cached tokens that another leaves out.
+		t.pairByCounts(calls, func(m *ModelCall) [2]int64 { return [2]int64{m.withCache, m.counts[facts.Output]} })
+	}
+	calls = slices.DeleteFunc(calls, isMerged)
+	slices.SortFunc(calls, compareModelCalls)
+	return calls
+}
+
+func isMerged(m *ModelCall) bool { return m.merged }
+
+func compareModelCalls(a, b *ModelCall) int {
+	if a.Start != b.Start {
+		return cmp.Compare(a.Start, b.Start)
+	}
+	return compareNodes(a.Spans[0], b.Spans[0])
+}
+
+func (t *Trace) pairByCounts(calls []*ModelCall, counts func(*ModelCall) [2]int64) {
+	slices.SortFunc(calls, func(a, b *ModelCall) int {
+		x, y := counts(a), counts(b)
+		return cmp.Or(cmp.Compare(x[0], y[0]), cmp.Compare(x[1], y[1]), compareModelCalls(a, b))
+	})
+	for len(calls) > 0 {
+		size := 1
+		for size < len(calls) && counts(calls[size]) == counts(calls[0]) {
+			size++
+		}
+		if size > 1 && counts(calls[0]) != [2]int64{} {
+			t.pairEquals(calls[:size])
+		}
+		calls = calls[size:]
+	}
+}
+
+// pairEquals merges twins among model calls with equal counts, which are in order of start.
+func (t *Trace) pairEquals(calls []*ModelCall) {
+	byResponse := map[string]*ModelCall{}
+	byTimes := map[[2]pcommon.Timestamp]*ModelCall{}
+	var earlier []*ModelCall
+	var grown []*ModelCall
+	for _, m := range calls {
+		if m.merged {
+			continue
+		}
+		times := [2]pcommon.Timestamp{m.Start, m.End}
+		twin := byResponse[m.ResponseID]
+		if same := byTimes[times]; twin == nil && same != nil && m.End != 0 && !idsDiffer(same.ResponseID, m.ResponseID) {
+			twin = same
+		}
+		if twin == nil {
+			twin = t.closestTwin(m, earlier[max(0, len(earlier)-maxCandidates):])
+		}
+		if twin == nil {
+			twin, earlier = m, append(earlier, m)
+		} else {
+			twin.absorb(m)
+			grown = append(grown, twin)
+		}
+		byTimes[times] = twin
+		if twin.ResponseID != "" {
+			byResponse[twin.ResponseID] = twin
+		}
+	}
+	ranked := map[*ModelCall]bool{}
+	for _, m := range grown {
+		if !ranked[m] {
+			ranked[m] = true
+			m.rankSpans()
+		}
+	}
+}
+
+// closestTwin finds the call that m replays, or the one from another scope that fits its times best.
+func (t *Trace) closestTwin(m *ModelCall, earlier []*ModelCall) *ModelCall {
+	var best *ModelCall
+	for _, other := range slices.Backward(earlier) {
+		if idsDiffer(other.ResponseID, m.ResponseID) {
+			continue
+		}
+		if m.Spans[0].Is(facts.Replay) {
+			return other
+		}
+		if (t.within(m, other) || t.within(other, m)) && !m.sharesScope(other) &&
+			(best == nil || m.distance(other) < m.distance(best)) {
+			best = other
+		}
+	}
+	return best
+}
+
+func (t *Trace) within(inner, outer *ModelCall) bool {
+	return !t.After(outer.Start, inner.Start) && !t.After(inner.End, outer.End)
+}
+
+func (m *ModelCall) sharesScope(other *ModelCall) bool {
+	for _, a := range m.Spans[:min(len(m.Spans), maxCandidates)] {
+		for _, b := range other.Spans[:min(len(other.Spans), maxCandidates)] {
+			if a.Scope == b.Scope {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (m *ModelCall) distance(other *ModelCall) pcommon.Timestamp {
+	return max(m.Start, other.Start) - min(m.Start, other.Start) + max(m.End, other.End) - min(m.End, other.End)
+}
+
+func (m *ModelCall) absorb(twin *ModelCall) {
+	end := m.End
+	for _, n := range twin.Spans {
+		m.add(n)
+	}
+	if twin.is(facts.Replay) {
+		m.End = end // The replay took no time at the model.
+	}
+	twin.merged = true
+}
+
+// rankSpans puts first the span with the deepest agent, then the earliest.
+// Stacked spans keep their order, innermost first, and replays go last.
+func (m *ModelCall) rankSpans() {
+	var stacks [][]*Node
+	from := 0
+	for i, n := range m.Spans {
+		if i+1 == len(m.Spans) || !m.Spans[i+1].contains(n) {
+			stacks, from = append(stacks, m.Spans[from:i+1]), i+1
+		}
+	}
+	slices.SortFunc(stacks, func(x, y []*Node) int {
+		a, b := x[0], y[0]
+		return cmp.Or(
+			cmp.Compare(a.Traits&facts.Replay, b.Traits&facts.Replay),
+			cmp.Compare(b.AgentDepth, a.AgentDepth),
+			compareNodes(a, b),
+		)
+	})
+	m.Spans = slices.Concat(stacks...)
+}
