@@ -1,0 +1,68 @@
+package repair
+
+import (
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+func editable(n *model.Node) bool { return !n.Released && !n.Is(facts.UsageInContent) }
+
+func (m *mender) takeUsageOffTool(f *rules.Finding) {
+	tool := f.Node
+	if !editable(tool) {
+		return
+	}
+	tool.Now.Usage = facts.Usage{}
+	if tool.Bill.Any() && m.Holder(tool) == nil {
+		holder := &facts.Span{ID: m.HolderID(tool), Role: facts.Model, Provider: tool.Provider, Model: tool.Model}
+		holder.Shape = facts.Shape{Parent: tool.ID, Start: tool.Start, End: max(tool.Start, tool.End), Usage: tool.Bill}
+		m.Add(holder, tool)
+	}
+}
+
+func zeroDuplicate(f *rules.Finding) {
+	n := f.Node
+	for _, total := range facts.Totals {
+		if editable(n) && rules.Repeats(n, n.Now.Usage, total) {
+			n.Now.Usage.Take(total, facts.Usage{})
+		}
+	}
+}
+
+func (m *mender) reconcile(f *rules.Finding) {
+	n := f.Node
+	for _, total := range facts.Totals {
+		if m.contract.UsageRollup == rules.Reconcile && editable(n) && rules.Understates(m.Trace, n, n.Now.Usage, total) {
+			n.Now.Usage[total] = n.Subtree[total]
+		}
+	}
+}
+
+// moveRollups makes a plain sum over all spans come to the true cost.
+func (m *mender) moveRollups() {
+	if m.contract.UsageRollup != rules.Move {
+		return
+	}
+	for _, n := range m.Nodes {
+		if n.Rollup != nil && m.wanted(rules.AgentUsageLow, n) {
+			keepOnlyBill(n)
+		}
+	}
+}
+
+func keepOnlyBill(n *model.Node) {
+	if !editable(n) {
+		return
+	}
+	for _, total := range facts.Totals {
+		if n.Bill[total] >= n.Tokens()[total] {
+			continue
+		}
+		for c, billed := range n.Bill {
+			if facts.Count(c).Total() == total {
+				n.Now.Usage[c] = min(n.Now.Usage[c], billed)
+			}
+		}
+	}
+}
