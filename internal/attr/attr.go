@@ -47,6 +47,12 @@ const (
 // Billable lists the billable attributes in the order of facts.Count.
 var Billable = [...]string{BillableInput, BillableOutput, BillableCacheRead, BillableCacheWrite, BillableReasoning}
 
+// Usage lists the conventions' usage keys in the order of facts.Count.
+var Usage = [...]string{
+	"gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens",
+	"gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.reasoning.output_tokens",
+}
+
 // Link is the attribute of a link that a repair added.
 const Link = Prefix + "link"
 

@@ -12,12 +12,12 @@ var ErrDamaged = errors.New("damaged span facts")
 
 // Append adds the encoding of spans to dst. Encodings may be concatenated.
 // docs/storage-format.md describes the layout.
-func Append(dst []byte, spans []Span) []byte {
+func Append(dst []byte, spans ...*Span) []byte {
 	c := coder{buf: binary.AppendUvarint(dst, uint64(len(spans)))}
 	previous := &Span{}
-	for i := range spans {
-		c.span(&spans[i], previous)
-		previous = &spans[i]
+	for _, span := range spans {
+		c.span(span, previous)
+		previous = span
 	}
 	return c.buf
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"iter"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -45,13 +46,24 @@ func (t *Trace) StandIn(r *Request) *Node {
 	if len(t.Added) == 0 || r == nil {
 		return nil
 	}
-	// An earlier pass may have seen only some of the spans that list the request.
-	for _, n := range r.By.Spans[:min(len(r.By.Spans), maxCandidates)] {
-		if added := t.findAdded(t.derivedID("call", n, r.Ordinal)); added != nil {
+	for id := range t.StandInIDs(r) {
+		if added := t.findAdded(id); added != nil {
 			return added
 		}
 	}
 	return nil
+}
+
+// StandInIDs yields what StandInID gave in earlier passes, which may have seen
+// only some of the spans that list the request.
+func (t *Trace) StandInIDs(r *Request) iter.Seq[pcommon.SpanID] {
+	return func(yield func(pcommon.SpanID) bool) {
+		for _, n := range r.By.Spans[:min(len(r.By.Spans), maxCandidates)] {
+			if !yield(t.derivedID("call", n, r.Ordinal)) {
+				return
+			}
+		}
+	}
 }
 
 func (t *Trace) findAdded(id pcommon.SpanID) *Node {

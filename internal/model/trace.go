@@ -6,7 +6,9 @@
 package model
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -96,6 +98,26 @@ func (n *Node) EmittedLinkTo(other *Node) bool {
 	return slices.Contains(n.Links, facts.Link{To: other.ID, Kind: facts.Emitted})
 }
 
+// Spender says who spent the tokens that a span bills, as far as is known.
+type Spender struct{ Provider, Model, Agent, ResponseID string }
+
+// Spender gathers what the span, and the others that record its request, say.
+func (n *Node) Spender() Spender {
+	s := Spender{Provider: n.Provider, Model: n.Model, ResponseID: n.ResponseID}
+	if n.Role == facts.Agent || n.Role == facts.Model && n.Agent == nil {
+		s.Agent = n.Name
+	} else if n.Agent != nil {
+		s.Agent = n.Agent.Name
+	}
+	if m := n.ModelCall; m != nil {
+		s.ResponseID = m.ResponseID
+		for _, other := range m.Spans[:min(len(m.Spans), maxCandidates)] {
+			s.Provider, s.Model = cmp.Or(s.Provider, other.Provider), cmp.Or(s.Model, other.Model)
+		}
+	}
+	return s
+}
+
 // Position returns the node's index in Trace.Nodes.
 func (n *Node) Position() int { return n.order }
 
@@ -152,10 +174,29 @@ func (t *Trace) Find(id pcommon.SpanID) *Node { return t.byID[id] }
 func (t *Trace) Add(span *facts.Span, from *Node) *Node {
 	span.Traits |= facts.Synthetic
 	span.Scope, span.Resource, span.Service = from.Scope, from.Resource, from.Service
+	operation, subject := "execute_tool", span.Name
+	if span.Role == facts.Model {
+		operation, subject = "chat", span.Model
+	}
+	span.Label = strings.TrimSpace(operation + " " + subject)
+	span.Title = facts.Digest(span.Label)
 	n := &Node{Span: span, Role: span.Role, Index: -1, Now: span.Shape, From: from}
 	t.Added = append(t.Added, n)
 	t.byID[span.ID] = n
 	return n
+}
+
+// Remove takes added spans out of the trace.
+func (t *Trace) Remove(added []*Node) {
+	if len(added) == 0 {
+		return
+	}
+	gone := make(map[*Node]bool, len(added))
+	for _, n := range added {
+		gone[n] = true
+		delete(t.byID, n.ID)
+	}
+	t.Added = slices.DeleteFunc(t.Added, func(n *Node) bool { return gone[n] })
 }
 
 // After reports whether a is later than b by more than clock noise.

@@ -90,6 +90,15 @@ func Named(name string) *Rule {
 	return nil
 }
 
+// Names lists the names of all rules.
+func Names() []string {
+	names := make([]string, len(All))
+	for i, rule := range All {
+		names[i] = rule.Name
+	}
+	return names
+}
+
 // Repairs reports whether the rule has a repair under the contract.
 func (r *Rule) Repairs(contract Contract) bool {
 	return r.Repair != "" && (r != AgentUsageHigh || contract.UsageRollup == Move)

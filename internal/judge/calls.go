@@ -1,0 +1,115 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
+)
+
+// telling is a released span's account of a call.
+type telling struct {
+	by *model.Node
+	*facts.Told
+}
+
+func (w *writer) annotateCalls() {
+	told := w.tellings()
+	for _, c := range w.Calls {
+		for i, attempt := range c.Attempts {
+			if n := attempt.Head(); len(c.Attempts) > 1 && !n.Released {
+				w.span(n).Attributes().PutInt(attr.CallAttempt, int64(i+1))
+			}
+		}
+		state := stateOf(c)
+		earlier := w.lastTelling(c, told)
+		if earlier.by != nil && earlier.State == state {
+			continue
+		}
+		carrier, attributes := w.carrier(c)
+		putKnown(attributes, attr.CallID, c.ID)
+		putKnown(attributes, attr.CallName, c.Name)
+		attributes.PutStr(attr.CallOutcome, c.Outcome.String())
+		attributes.PutBool(attr.CallFailed, c.Failed)
+		attributes.PutInt(attr.CallAttempts, int64(len(c.Attempts)))
+		if c.Request != nil {
+			attributes.PutStr(attr.CallRequestedBy, c.Request.Span.ID.String())
+		}
+		if earlier.by != nil {
+			attributes.PutStr(attr.CallSupersedes, earlier.by.ID.String())
+			delete(told, earlier.Call)
+			*earlier.Told = facts.Told{}
+		}
+		carrier.Told = append(carrier.Told, facts.Told{Call: w.keyOf(c), State: state})
+	}
+}
+
+// stateOf packs what a call's record says. It is never zero.
+func stateOf(c *model.Call) uint32 {
+	state := uint32(len(c.Attempts))<<4 | uint32(c.Outcome)<<1
+	if c.Failed {
+		state++
+	}
+	return state
+}
+
+// keyOf names a call by something that it keeps as more of its trace comes.
+func (w *writer) keyOf(c *model.Call) pcommon.SpanID {
+	if len(c.Executions) > 0 {
+		return c.Executions[0].Head().ID
+	}
+	return w.StandInID(c.Request)
+}
+
+func (w *writer) tellings() map[pcommon.SpanID]telling {
+	if w.released == 0 {
+		return nil
+	}
+	told := map[pcommon.SpanID]telling{}
+	for _, n := range slices.Concat(w.Nodes, w.Added) {
+		for i := range n.Told {
+			if n.Told[i].State != 0 {
+				told[n.Told[i].Call] = telling{n, &n.Told[i]}
+			}
+		}
+	}
+	return told
+}
+
+func (w *writer) lastTelling(c *model.Call, told map[pcommon.SpanID]telling) (last telling) {
+	if len(told) == 0 {
+		return last
+	}
+	for n := range c.Spans {
+		last = cmp.Or(told[n.ID], last)
+	}
+	if last.by == nil && c.Request != nil {
+		for id := range w.StandInIDs(c.Request) {
+			last = cmp.Or(last, told[id])
+		}
+	}
+	return last
+}
+
+// carrier returns the one span that tells of a call, and the attributes to tell it in.
+func (w *writer) carrier(c *model.Call) (*model.Node, pcommon.Map) {
+	if c.Added != nil && !c.Added.Released {
+		return c.Added, w.span(c.Added).Attributes()
+	}
+	for _, e := range slices.Backward(c.Executions) {
+		for n := range e.Spans {
+			if !n.Released {
+				return n, w.span(n).Attributes()
+			}
+		}
+	}
+	n := w.host
+	if c.Request != nil && !c.Request.Span.Released {
+		n = c.Request.Span
+	}
+	return n, w.addEvent(n, attr.CallEvent)
+}

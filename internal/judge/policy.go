@@ -1,0 +1,171 @@
+package judge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/ottl"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/ottl/contexts/ottlspan"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/ottl/ottlfuncs"
+	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+// maxOverrides is what fits in facts.Span.Override.
+const maxOverrides = math.MaxUint8
+
+// Policy is Settings made ready for use. It never changes, so goroutines may share it.
+type Policy struct {
+	contract rules.Contract
+	options  model.Options
+	// actions has the processor's own actions, then each override's.
+	actions    []map[*rules.Rule]Action
+	conditions []ottl.ConditionSequence[*ottlspan.TransformContext]
+}
+
+// Compile checks the settings. Each error names the key, its value and what is allowed.
+func Compile(s Settings) (*Policy, error) {
+	p := &Policy{contract: s.Contract, options: model.Options{Tolerance: s.EndTimeTolerance}}
+	errs := []error{
+		oneOf("closure", s.Closure, rules.Optimistic, rules.Containment),
+		oneOf("tool_anchor", s.ToolAnchor, rules.Executor, rules.Definition),
+		oneOf("tool_retries", s.ToolRetries, rules.LogicalCall, rules.UniqueIDs),
+		oneOf("usage_rollup", s.UsageRollup, rules.Move, rules.Reconcile),
+		p.checkActions("", s.Action, s.Rules),
+		p.compileIgnoreTools(s.IgnoreTools),
+	}
+	if s.EndTimeTolerance < 0 {
+		errs = append(errs, fmt.Errorf("end_time_tolerance is %s; it must be 0 or more", s.EndTimeTolerance))
+	}
+	if len(s.Overrides) > maxOverrides {
+		return nil, fmt.Errorf("overrides has %d entries; at most %d are allowed", len(s.Overrides), maxOverrides)
+	}
+	p.addActions(s.Action, s.Rules, nil)
+	for i, o := range s.Overrides {
+		key, action := fmt.Sprintf("overrides::%d::", i), cmp.Or(o.Action, s.Action)
+		errs = append(errs, p.checkActions(key, cmp.Or(o.Action, Annotate), o.Rules), p.compileConditions(key, o.Conditions))
+		p.addActions(action, s.Rules, o.Rules)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func oneOf[T ~string](key string, value T, allowed ...T) error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %q; it must be one of %q", key, value, allowed)
+}
+
+func (p *Policy) checkActions(prefix string, action Action, entries map[string]RuleSettings) error {
+	errs := []error{oneOf(prefix+"action", action, Annotate, Repair, Drop)}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		key, rule := prefix+"rules::"+name+"::action", rules.Named(name)
+		switch action := entries[name].Action; {
+		case rule == nil:
+			errs = append(errs, fmt.Errorf("%srules has the unknown rule %q; it must be one of %q", prefix, name, rules.Names()))
+		case action == Repair && !rule.Repairs(p.contract):
+			why := "the rule has no repair"
+			if rule.Repair != "" {
+				why += " under usage_rollup: " + string(p.contract.UsageRollup)
+			}
+			errs = append(errs, fmt.Errorf("%w, because %s", oneOf(key, action, Ignore, Annotate, Drop), why))
+		default:
+			errs = append(errs, oneOf(key, action, Ignore, Annotate, Repair, Drop))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Policy) addActions(action Action, entries, overriding map[string]RuleSettings) {
+	actions := make(map[*rules.Rule]Action, len(rules.All))
+	for _, rule := range rules.All {
+		fallback := action
+		if action == Drop && rule.Level != rules.Error || action == Repair && !rule.Repairs(p.contract) {
+			fallback = Annotate
+		}
+		actions[rule] = cmp.Or(overriding[rule.Name].Action, entries[rule.Name].Action, fallback)
+	}
+	p.actions = append(p.actions, actions)
+}
+
+func (p *Policy) compileIgnoreTools(patterns []string) error {
+	var matchers []*regexp.Regexp
+	for i, pattern := range patterns {
+		matcher, err := regexp.Compile(pattern)
+		if err != nil {
+			return fmt.Errorf("ignore_tools::%d is %q; it must be an RE2 pattern: %w", i, pattern, err)
+		}
+		matcher.Longest()
+		matchers = append(matchers, matcher)
+	}
+	p.options.NeedsNoSpan = func(tool string) bool {
+		return slices.ContainsFunc(matchers, func(m *regexp.Regexp) bool {
+			return slices.Equal(m.FindStringIndex(tool), []int{0, len(tool)})
+		})
+	}
+	return nil
+}
+
+func (p *Policy) compileConditions(prefix string, conditions []string) error {
+	if len(conditions) == 0 {
+		return fmt.Errorf("%sconditions is empty; it must list at least one OTTL condition", prefix)
+	}
+	// OTTL's errors and debug lines quote the span, prompts included, so it gets no logger.
+	quiet := component.TelemetrySettings{Logger: zap.NewNop()}
+	parser, err := ottlspan.NewParser(ottlfuncs.StandardConverters[*ottlspan.TransformContext](), quiet, ottlspan.EnablePathContextNames())
+	if err != nil {
+		return err
+	}
+	parsed, err := parser.ParseConditions(conditions)
+	if err != nil {
+		return fmt.Errorf("%sconditions must be OTTL conditions on span, scope or resource: %w", prefix, err)
+	}
+	p.conditions = append(p.conditions, ottlspan.NewConditionSequence(parsed, quiet, ottlspan.WithConditionSequenceErrorMode(ottl.SilentError)))
+	return nil
+}
+
+// match returns the position, from 1, of the first override that matches the span, or 0.
+func (p *Policy) match(span pack.Span) uint8 {
+	if len(p.conditions) == 0 {
+		return 0
+	}
+	subject := ottlspan.NewTransformContext(span.Origin.Resource, span.Origin.Scope, span.Span)
+	defer subject.Close()
+	for i := range p.conditions {
+		if matches, _ := p.conditions[i].Eval(context.Background(), subject); matches {
+			return uint8(i + 1)
+		}
+	}
+	return 0
+}
+
+// actionsIn returns the action of a rule for a span of the trace. A span that
+// matches no override takes that of its parent in the same resource.
+func (p *Policy) actionsIn(t *model.Trace) func(*rules.Rule, *model.Node) Action {
+	if len(p.conditions) == 0 {
+		return func(rule *rules.Rule, _ *model.Node) Action { return p.actions[0][rule] }
+	}
+	overrides := make([]uint8, len(t.Nodes))
+	for i, n := range t.Nodes {
+		// A remembered span may have matched under a longer list.
+		if n.Override != 0 && int(n.Override) < len(p.actions) {
+			overrides[i] = n.Override
+		} else if n.Up != nil && n.Up.Resource == n.Resource {
+			overrides[i] = overrides[n.Up.Position()]
+		}
+	}
+	return func(rule *rules.Rule, n *model.Node) Action { return p.actions[overrides[n.Position()]][rule] }
+}
