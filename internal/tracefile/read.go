@@ -1,0 +1,150 @@
+// Package tracefile reads spans from the files that people have: OTLP JSON,
+// the file exporter's output, downloads from Jaeger and Tempo, and the Python
+// console exporter's output. docs/file-formats.md describes each.
+//
+// Formats are recognised by content. Input that is damaged or holds no span is
+// an error, and no error quotes the input, which may hold prompts.
+package tracefile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+)
+
+// Options adjusts Read. The zero value is ready to use.
+type Options struct {
+	// Stdin is read for the path "-". It defaults to os.Stdin.
+	Stdin io.Reader
+	// Progress, if set, is told the bytes read so far (before decompression)
+	// and the total, which is 0 if unknown.
+	Progress func(read, total int64)
+	// Skipped, if set, is told of each file in a directory that was passed
+	// over, and why.
+	Skipped func(path, reason string)
+}
+
+// Read calls visit with each batch of spans in the files, in order. A path may
+// be a file, a directory (walked recursively) or "-" for stdin. visit owns each
+// batch, and no batch is empty.
+//
+// Read stops at the first error, and may have visited batches by then. An
+// error from visit is returned as it is.
+func Read(paths []string, options Options, visit func(ptrace.Traces) error) error {
+	if len(paths) == 0 {
+		return errors.New("no file to read")
+	}
+	if options.Stdin == nil {
+		options.Stdin = os.Stdin
+	}
+	if options.Progress == nil {
+		options.Progress = func(int64, int64) {}
+	}
+	if options.Skipped == nil {
+		options.Skipped = func(string, string) {}
+	}
+
+	// Listing first gives Progress its total, and finds a mistyped path before
+	// a long read instead of after it.
+	inputs := make([]input, len(paths))
+	for i, path := range paths {
+		var err error
+		if inputs[i], err = listInput(path); err != nil {
+			return err
+		}
+	}
+
+	r := reader{options: options, visit: visit, total: totalSize(inputs)}
+	for _, in := range inputs {
+		if err := r.readInput(in); err != nil {
+			if stopped, ok := errors.AsType[visitError](err); ok {
+				return stopped.error
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// reader is the state of one call to Read.
+type reader struct {
+	options     Options
+	visit       func(ptrace.Traces) error
+	read, total int64
+}
+
+func (r *reader) readInput(in input) error {
+	found := false
+	for _, f := range in.files {
+		if f.skipReason != "" {
+			r.options.Skipped(f.path, f.skipReason)
+			continue
+		}
+		err := r.readFile(f)
+		switch {
+		case err == nil:
+			found = true
+		case in.isDirectory && plainlyNotTraces(f.path, err):
+			r.options.Skipped(f.path, err.Error())
+		default:
+			return inFile(f.path, err)
+		}
+	}
+	if !found {
+		return inFile(in.path, errors.New("no file in this directory holds a span"))
+	}
+	return nil
+}
+
+func (r *reader) readFile(f file) error {
+	source := r.options.Stdin
+	if f.path != stdinPath {
+		opened, err := os.Open(f.path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = opened.Close() }() // Nothing was written.
+		source = opened
+	}
+
+	end := r.read + f.size
+	err := decode(meter{source, r.advance}, r.visit)
+	if r.read < end {
+		// A file that is passed over early still counts towards the total.
+		r.advance(end - r.read)
+	}
+	return err
+}
+
+func (r *reader) advance(bytes int64) {
+	r.read += bytes
+	if r.total > 0 {
+		r.total = max(r.total, r.read) // A file may grow while it is read.
+	}
+	r.options.Progress(r.read, r.total)
+}
+
+// meter reports the size of each read from source.
+type meter struct {
+	source io.Reader
+	report func(bytes int64)
+}
+
+func (m meter) Read(p []byte) (int, error) {
+	n, err := m.source.Read(p)
+	if n > 0 {
+		m.report(int64(n))
+	}
+	return n, err
+}
+
+// inFile puts a file's name before err.
+func inFile(path string, err error) error {
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok && pathErr.Path == path {
+		err = pathErr.Err // It would repeat the path, unescaped.
+	}
+	return fmt.Errorf("%s: %w", displayName(path), err)
+}
