@@ -3,6 +3,7 @@ package tracefile
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -117,8 +118,12 @@ func (r *fieldReader) boolean(f field) bool {
 }
 
 func (r *fieldReader) float(f field) float64 {
+	if f.Raw == nanStandIn {
+		return math.NaN()
+	}
+	// A number that is out of range reads as an infinity.
 	value, err := strconv.ParseFloat(f.scalar(), 64)
-	if err != nil && !f.isAbsent() {
+	if errors.Is(err, strconv.ErrSyntax) && !f.isAbsent() {
 		r.fail(f, "must be a number")
 	}
 	return value

@@ -53,7 +53,7 @@ func nestsDeeperThan(message []byte, limit int) bool {
 	// Each level takes at least a tag and a length.
 	for len(message) >= 2*limit && len(message) > 0 {
 		number, wireType, n := protowire.ConsumeTag(message)
-		if n < 0 || wireType == protowire.StartGroupType {
+		if n < 0 {
 			return false
 		}
 		message = message[n:]

@@ -12,8 +12,7 @@ var errSyntax = errors.New("invalid JSON")
 
 // scanner checks a stream of JSON and finds where its values end, without
 // building them. Unlike encoding/json's decoder it passes over each byte once,
-// counts lines, bounds what it holds, and quotes nothing in its errors. It
-// also accepts NaN and Infinity, which Python writes.
+// counts lines, bounds what it holds, and quotes nothing in its errors.
 type scanner struct {
 	window
 	line      int64
@@ -86,7 +85,7 @@ func (s *scanner) skipValue() error {
 	case 'n':
 		return s.skipWord("null")
 	case 'N':
-		return s.skipWord("NaN")
+		return s.replaceWord("NaN", nanStandIn)
 	default:
 		return s.skipNumber()
 	}
@@ -202,10 +201,26 @@ func (s *scanner) skipWord(word string) error {
 	return nil
 }
 
+// Python writes NaN and Infinity, which JSON lacks and gjson misreads. The
+// scanner overwrites each with text of the same length that gjson takes for a
+// number, and that fieldReader.float understands.
+const (
+	nanStandIn      = "0/0"
+	infinityStandIn = "1e999999"
+)
+
+func (s *scanner) replaceWord(word, standIn string) error {
+	if err := s.skipWord(word); err != nil {
+		return err
+	}
+	copy(s.buffer[s.next-len(word):s.next], standIn)
+	return nil
+}
+
 func (s *scanner) skipNumber() error {
 	s.accept("-")
 	if s.peek() == 'I' {
-		return s.skipWord("Infinity")
+		return s.replaceWord("Infinity", infinityStandIn)
 	}
 	if !s.accept("0") && !s.skipDigits() {
 		return s.unexpected("a value")
