@@ -71,7 +71,7 @@ func groupsOf(s, previous *Span) (groups uint32) {
 		len(s.Requests) > 0,
 		len(s.Told) > 0 || len(s.Links) > 0 || s.Reported != 0,
 		s.Arrived != s.Shape,
-		s.Label != "" || s.Service != "",
+		s.Label != "" || s.Service != "" || s.Group != "",
 		s.Cut != 0 || s.Override != 0 || s.BadOutcome != "" || s.BadCount != "" || len(s.Answers) > 0,
 	} {
 		if present {
@@ -145,7 +145,7 @@ func (c *coder) span(s, previous *Span) {
 		s.Arrived = s.Shape
 	}
 	if groups&hasLabels != 0 {
-		c.text(&s.Label, &s.Service)
+		c.text(&s.Label, &s.Service, &s.Group)
 	}
 	if groups&hasRarities != 0 {
 		number(c, &s.Cut)

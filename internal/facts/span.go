@@ -117,8 +117,8 @@ type Span struct {
 	Answers  []Answer
 	Links    []Link
 
-	// Label is the span's own name and Service its service, for reports.
-	Label, Service string
+	// For reports: the span's own name, its service, and its value of the attribute that groups totals.
+	Label, Service, Group string
 
 	// The rest is set once the span has left.
 	Billed Usage

@@ -101,8 +101,11 @@ func (j *Judge) Open(id pcommon.TraceID, spans []pack.Span, memory Memory, cut f
 	return &Hearing{judge: j, trace: t, facts: all, spans: spans, memory: memory}
 }
 
-// Awaits reports whether a GenAI trace lacks a root, a parent or a requested call.
-func (h *Hearing) Awaits() bool { return h.trace.HasGenAI && h.trace.Awaits() }
+// HasGenAI reports whether the trace is any of our business.
+func (h *Hearing) HasGenAI() bool { return h.trace.HasGenAI }
+
+// Awaits reports whether the trace lacks a root, a parent or a requested call.
+func (h *Hearing) Awaits() bool { return h.trace.Awaits() }
 
 // Result is what became of the spans of a hearing.
 // The spans that came, plus Added, equal Spans plus Copies, Replaced and Dropped.

@@ -44,9 +44,6 @@ func Compile(s Settings) (*Policy, error) {
 		p.checkActions("", s.Action, s.Rules),
 		p.compileIgnoreTools(s.IgnoreTools),
 	}
-	if s.EndTimeTolerance < 0 {
-		errs = append(errs, fmt.Errorf("end_time_tolerance is %s; it must be 0 or more", s.EndTimeTolerance))
-	}
 	if len(s.Overrides) > maxOverrides {
 		return nil, fmt.Errorf("overrides has %d entries; at most %d are allowed", len(s.Overrides), maxOverrides)
 	}

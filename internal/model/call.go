@@ -45,6 +45,14 @@ func (c *Call) LacksSpan() bool {
 	return len(c.Executions) == 0 && c.Outcome != facts.Rejected && c.Outcome != facts.Cancelled
 }
 
+// Subject returns the call's first span or, if it has none, the span that requested it.
+func (c *Call) Subject() *Node {
+	if len(c.Executions) > 0 {
+		return c.Executions[0].Head()
+	}
+	return c.Request.Span
+}
+
 // Spans yields the call's real spans.
 func (c *Call) Spans(yield func(*Node) bool) {
 	for _, e := range c.Executions {

@@ -27,12 +27,7 @@ func (b *Batcher) Add(span Span) {
 	originSize := 0
 	if !known || b.bytes+size > MaxBatchBytes || b.spans == MaxBatchSpans {
 		resource := ptrace.NewResourceSpans()
-		span.Origin.Resource.Resource().CopyTo(resource.Resource())
-		resource.SetSchemaUrl(span.Origin.Resource.SchemaUrl())
-		scope := resource.ScopeSpans().AppendEmpty()
-		span.Origin.Scope.Scope().CopyTo(scope.Scope())
-		scope.SetSchemaUrl(span.Origin.Scope.SchemaUrl())
-
+		copyOrigin(span.Origin.Resource, span.Origin.Scope, resource)
 		originSize = sizer.ResourceSpansSize(resource) + 2*framing
 		if b.slots == nil || b.bytes+originSize+size > MaxBatchBytes || b.spans == MaxBatchSpans {
 			b.batches, b.slots = append(b.batches, ptrace.NewTraces()), map[*Origin]ptrace.SpanSlice{}

@@ -11,11 +11,12 @@ import (
 	"iter"
 	"slices"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// ErrDamaged means that bytes are not what Split wrote.
+// ErrDamaged means that bytes are not what Pack wrote.
 var ErrDamaged = errors.New("damaged packed spans")
 
 // The OTLP fields that lead from TracesData down to a span.
@@ -27,37 +28,28 @@ const (
 
 // Splitter divides requests into packed parts. It keeps scratch space, so each goroutine needs its own.
 type Splitter struct {
-	origins [][]byte
-	spans   [][]byte
-	// originOf has each span's index in origins, and next the following span of its part.
-	originOf, next []int
+	parts []Part
+	byID  map[pcommon.TraceID]int
+	// origins and spans are pieces of the encoded request.
+	origins, spans [][]byte
+	// For each span: its index in parts and in origins, and the following span of its part.
+	partOf, originOf, next []int
 }
 
-// Split packs the spans of td into parts. partOf has the part of each span, in
-// the order of td, or -1 for a span to leave out.
-func (s *Splitter) Split(td ptrace.Traces, partOf []int, parts int) ([][]byte, error) {
-	encoded, err := (&ptrace.ProtoMarshaler{}).MarshalTraces(td)
-	if err != nil {
-		return nil, err
-	}
+// Pack packs the spans of the surveyed request into its parts.
+func (s *Splitter) Pack(td ptrace.Traces) {
+	encoded, _ := (&ptrace.ProtoMarshaler{}).MarshalTraces(td) // It never fails.
 	s.index(encoded)
 	defer s.forget()
 
-	first := make([]int, parts)
-	for i := range first {
-		first[i] = -1
+	first := slices.Repeat([]int{-1}, len(s.parts))
+	s.next = slices.Grow(s.next[:0], len(s.partOf))[:len(s.partOf)]
+	for i, part := range slices.Backward(s.partOf) {
+		s.next[i], first[part] = first[part], i
 	}
-	s.next = slices.Grow(s.next, len(partOf))[:len(partOf)]
-	for i, part := range slices.Backward(partOf) {
-		if part >= 0 {
-			s.next[i], first[part] = first[part], i
-		}
+	for i := range s.parts {
+		s.parts[i].Packed = s.pack(first[i])
 	}
-	packed := make([][]byte, parts)
-	for part := range packed {
-		packed[part] = s.pack(first[part])
-	}
-	return packed, nil
 }
 
 func (s *Splitter) forget() {

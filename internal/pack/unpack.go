@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 
@@ -53,15 +54,32 @@ func All(td ptrace.Traces) iter.Seq[Span] {
 // maxCachedOrigins bounds, in encoded bytes, the origins that an Unpacker keeps.
 const maxCachedOrigins = 64 << 10
 
+// maxScratchBytes bounds the scratch space that outlasts a trace.
+const maxScratchBytes = 1 << 20
+
 // Unpacker turns packed bytes back into spans. Each goroutine needs its own.
 type Unpacker struct {
 	// origins spares decoding a service's resource once per trace.
 	origins map[string]*Origin
 	cached  int
+	scratch []byte
 }
 
-// Unpack adds the packed spans to dst. They share no memory with the bytes.
-func (u *Unpacker) Unpack(dst []Span, packed []byte) ([]Span, error) {
+// Unpack adds the chunks' spans to dst. They share no memory with the chunks.
+// A damaged chunk does not keep the others from being read.
+func (u *Unpacker) Unpack(dst []Span, chunks ...Chunk) (spans []Span, err error) {
+	for _, chunk := range chunks {
+		var damage error
+		dst, damage = u.unpack(dst, chunk.Open(&u.scratch))
+		err = cmp.Or(err, damage)
+	}
+	if cap(u.scratch) > maxScratchBytes {
+		u.scratch = nil
+	}
+	return dst, err
+}
+
+func (u *Unpacker) unpack(dst []Span, packed []byte) ([]Span, error) {
 	for len(packed) > 0 {
 		header, headerSize := protowire.ConsumeBytes(packed)
 		if headerSize < 0 {

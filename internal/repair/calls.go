@@ -126,14 +126,7 @@ func (m *mender) anchor(f *rules.Finding) {
 // linkRequests links each call's span to the model call that requested it.
 func (m *mender) linkRequests() {
 	for _, c := range m.Calls {
-		if c.Request == nil {
-			continue
-		}
-		subject := c.Request.Span
-		if len(c.Executions) > 0 {
-			subject = c.Executions[0].Head()
-		}
-		if m.wanted(rules.CallUnanchored, subject) {
+		if c.Request != nil && m.wanted(rules.CallUnanchored, c.Subject()) {
 			for _, n := range c.Heads() {
 				link(n, c.Request.Span, facts.ToRequest)
 			}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tracefile"
+)
+
+// input is the files of a command, and the policy to judge them by.
+type input struct {
+	cmd    *cobra.Command
+	paths  []string
+	policy *judge.Policy
+}
+
+// onFiles gives a command the arguments and flags of all that read traces.
+func onFiles(cmd *cobra.Command, run func(*input) error) *cobra.Command {
+	var configPath, processorID string
+	cmd.Flags().StringVar(&configPath, "config", "", "take the settings from this collector configuration")
+	cmd.Flags().StringVar(&processorID, "processor", "", "the processor in --config, such as agent_contract/strict")
+	_ = cmd.MarkFlagFilename("config", "yaml", "yml")
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			return fmt.Errorf("%s needs a file, a directory, or - for standard input", cmd.Name())
+		}
+		policy, err := loadPolicy(cmd.Context(), configPath, processorID)
+		if err != nil {
+			return err
+		}
+		return run(&input{cmd, paths, policy})
+	}
+	return cmd
+}
+
+// maxSkippedNamed bounds the note on files that hold no traces.
+const maxSkippedNamed = 3
+
+func (in *input) read(add func(ptrace.Traces)) error {
+	stderr := in.cmd.ErrOrStderr()
+	var skipped []string
+	options := tracefile.Options{
+		Stdin:   in.cmd.InOrStdin(),
+		Skipped: func(path, _ string) { skipped = append(skipped, path) },
+	}
+	line := progress{out: stderr, next: time.Now().Add(progressAfter)}
+	if isTerminal(stderr) {
+		options.Progress = line.show
+	}
+	err := tracefile.Read(in.paths, options, func(td ptrace.Traces) error {
+		add(td)
+		return nil
+	})
+	line.clear()
+	if len(skipped) > 0 {
+		named, more := skipped[:min(len(skipped), maxSkippedNamed)], ""
+		if len(named) < len(skipped) {
+			more = fmt.Sprintf(" and %d more", len(skipped)-len(named))
+		}
+		fmt.Fprintf(stderr, "agentcontract: skipped, as hidden or not traces: %q%s\n", named, more)
+	}
+	return err
+}
+
+const (
+	progressAfter = time.Second
+	progressEvery = 200 * time.Millisecond
+	eraseLine     = "\r\x1b[K"
+)
+
+// progress is one line on a terminal, shown once a run proves long.
+type progress struct {
+	out   io.Writer
+	next  time.Time
+	shown bool
+}
+
+func (p *progress) show(read, total int64) {
+	if time.Now().Before(p.next) {
+		return
+	}
+	p.next, p.shown = time.Now().Add(progressEvery), true
+	fmt.Fprintf(p.out, "%sread %d MB", eraseLine, read/1e6)
+	if total > 0 {
+		fmt.Fprintf(p.out, " of %d MB (%d%%)", total/1e6, 100*read/total)
+	}
+}
+
+func (p *progress) clear() {
+	if p.shown {
+		fmt.Fprint(p.out, eraseLine)
+	}
+}

@@ -1,0 +1,87 @@
+// Command agentcontract runs the agent_contract processor's engine on trace files.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
+)
+
+// version is set by make dist. A binary from go install knows its module's version.
+var version string
+
+// The exit statuses other than 0.
+const (
+	exitErrorsRemain = 1
+	exitUnusable     = 2
+)
+
+// errErrorsRemain needs no message: the report is one.
+var errErrorsRemain = errors.New("errors remain")
+
+func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+
+func run(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(arguments)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.Execute(); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errErrorsRemain):
+		return exitErrorsRemain
+	default:
+		fmt.Fprintln(stderr, "agentcontract:", err)
+		return exitUnusable
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "agentcontract",
+		Short: "Check, explain and repair the traces of AI agents",
+		Long: `Check, explain and repair the traces of AI agents, as the agent_contract processor would.
+
+A FILE is OTLP JSON, the file exporter's output, a Jaeger or Tempo download, or
+the Python console exporter's output, compressed or not. It may be a directory,
+or - for standard input. All files of one command are one stream.`,
+		Example: `  agentcontract check traces.jsonl
+  agentcontract explain --trace 4bf92f35 traces.jsonl
+  agentcontract repair traces.jsonl > repaired.jsonl`,
+		Version:       cmp.Or(version, moduleVersion()),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newCheckCommand(), newExplainCommand(), newRepairCommand(), newRulesCommand())
+	return root
+}
+
+func moduleVersion() string {
+	if info, known := debug.ReadBuildInfo(); known && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+func terminalOf(cmd *cobra.Command) *report.Terminal {
+	out := cmd.OutOrStdout()
+	return report.NewTerminal(out, isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+}

@@ -1,0 +1,105 @@
+package agentcontractprocessor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
+)
+
+// refusal is a retryable error, with the reason under which it is counted.
+type refusal struct {
+	reason string
+	error
+}
+
+func (r *refusal) Unwrap() error { return r.error }
+
+var (
+	errBufferFull     = &refusal{"buffer_full", errors.New("agent_contract: the buffer is full (max_buffer_mib); try again")}
+	errTooManyTenants = &refusal{"too_many_tenants", errors.New("agent_contract: too many tenants (metadata_cardinality_limit); try again")}
+	errStopped        = &refusal{"stopped", errors.New("agent_contract: shutting down; try again")}
+)
+
+// intake is the scratch space of one request.
+type intake struct {
+	pack.Splitter
+	pack.Compressor
+}
+
+// ConsumeTraces admits the whole request or none of it. Nil is the acknowledgement.
+func (p *contractProcessor) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
+	in := p.intakes.Get().(*intake)
+	defer p.intakes.Put(in)
+	spans := td.SpanCount()
+	if spans == 0 {
+		return nil
+	}
+	if refused := p.admit(ctx, td, in); refused != nil {
+		p.telemetry.refused(refused.reason, spans)
+		return refused
+	}
+	p.telemetry.accepted(spans)
+	p.buffer.compress(&in.Compressor)
+	return nil
+}
+
+func (p *contractProcessor) admit(ctx context.Context, td ptrace.Traces, in *intake) *refusal {
+	p.admitting.RLock()
+	defer p.admitting.RUnlock()
+	if p.stopped {
+		return errStopped
+	}
+	owner, parts := p.tenants.Of(ctx), in.Survey(td)
+	held, passing := td, false
+	if p.config.Window.NonGenAIWait == 0 {
+		switch wanted := p.buffer.wants(owner, parts); {
+		case !slices.Contains(wanted, true):
+			return p.pass(ctx, owner, td)
+		case slices.Contains(wanted, false):
+			held, passing = in.Extract(td, wanted), true
+			parts = in.Survey(held)
+		}
+	}
+	in.Pack(held)
+	defer clear(parts)
+
+	room, refused := p.buffer.reserve(ctx, owner, parts)
+	if refused != nil {
+		return refused
+	}
+	first, refused := p.storeParts(ctx, owner, parts)
+	if refused == nil && passing {
+		if refused = p.pass(ctx, owner, td); refused != nil {
+			p.unstoreParts(ctx, first, len(parts))
+		}
+	}
+	if refused != nil {
+		parts = nil
+	}
+	p.buffer.commit(room, parts, first, time.Now())
+	return refused
+}
+
+// pass hands spans on at once. The sender does the retrying.
+func (p *contractProcessor) pass(ctx context.Context, owner tenant.ID, td ptrace.Traces) *refusal {
+	spans := td.SpanCount()
+	switch err := p.next.ConsumeTraces(owner.Attach(ctx), td); {
+	case err == nil:
+		p.telemetry.delivered(delivery.Sent, spans)
+	case consumererror.IsPermanent(err):
+		p.logger.Error("The next component refused spans for good", zap.Int("spans", spans), zap.Error(err))
+		p.telemetry.delivered(delivery.Refused, spans)
+	default:
+		return &refusal{"downstream", err}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+// Package delivery hands batches to the next consumer, and keeps those that it does not take.
+package delivery
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"go.opentelemetry.io/collector/config/configretry"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
+)
+
+// Fate is what became of a batch.
+type Fate string
+
+// A batch is Sent, Refused for good, or given up on.
+const (
+	Sent             Fate = "sent"
+	Refused          Fate = "refused"
+	RetriesExhausted Fate = "retries_exhausted"
+)
+
+// Batch is spans that leave together.
+type Batch struct {
+	Spans int
+	// Proto is the batch as OTLP. The next consumer may change or free what it
+	// is given even when it fails, so every retry starts from these bytes.
+	Proto []byte
+	// decoded spares the first attempt the decoding.
+	decoded *ptrace.Traces
+}
+
+// NewBatch takes ownership of the spans.
+func NewBatch(td ptrace.Traces) Batch {
+	proto, _ := (&ptrace.ProtoMarshaler{}).MarshalTraces(td) // It never fails.
+	return Batch{Spans: td.SpanCount(), Proto: proto, decoded: &td}
+}
+
+// Settings wire an Outbox. Its functions are called with no lock held.
+type Settings struct {
+	Next   consumer.Traces
+	Retry  configretry.BackOffConfig
+	Logger *zap.Logger
+	// OnFate is told when spans leave the outbox.
+	OnFate func(fate Fate, spans int)
+	// OnBacklog is told when the memory that a tenant's undelivered batches take grows or shrinks.
+	OnBacklog func(owner tenant.ID, bytes int)
+}
+
+// Outbox delivers batches. A tenant whose batches fail does not hold up the others.
+type Outbox struct {
+	Settings
+	// ctx ends every attempt, and hurry every long wait between attempts.
+	ctx      context.Context
+	cancel   context.CancelFunc
+	hurry    chan struct{}
+	retriers sync.WaitGroup
+	spans    atomic.Int64
+
+	// mu guards backlogs and their contents.
+	mu       sync.Mutex
+	backlogs map[tenant.ID]*backlog
+}
+
+// NewOutbox returns an outbox that must be closed.
+func NewOutbox(settings Settings) *Outbox {
+	o := &Outbox{Settings: settings, hurry: make(chan struct{}), backlogs: map[tenant.ID]*backlog{}}
+	o.ctx, o.cancel = context.WithCancel(context.Background())
+	return o
+}
+
+// Spans returns how many spans have yet to meet their fate.
+func (o *Outbox) Spans() int { return int(o.spans.Load()) }
+
+// Send tries each batch once, unless the tenant's last attempt failed, and keeps
+// the rest for retry. It calls done when every batch has met its fate.
+func (o *Outbox) Send(owner tenant.ID, batches []Batch, done func()) {
+	settle := o.admit(batches, done)
+	for i, batch := range batches {
+		batches[i] = Batch{}
+		if o.isFailing(owner) {
+			o.park(owner, batch, settle, nil)
+			continue
+		}
+		fate, err := o.attempt(owner, batch)
+		if fate == "" && !o.Retry.Enabled {
+			fate = o.giveUp(batch.Spans, err)
+		}
+		if fate == "" {
+			o.park(owner, batch, settle, err)
+		} else {
+			settle(fate, batch.Spans)
+		}
+	}
+}
+
+// SendLater is Send without a first attempt in the caller's goroutine.
+func (o *Outbox) SendLater(owner tenant.ID, batches []Batch, done func()) {
+	settle := o.admit(batches, done)
+	for _, batch := range batches {
+		o.park(owner, batch, settle, nil)
+	}
+}
+
+// admit counts the batches in, and returns the function that counts each out.
+func (o *Outbox) admit(batches []Batch, done func()) func(Fate, int) {
+	var unsettled atomic.Int64
+	for _, batch := range batches {
+		unsettled.Add(1)
+		o.spans.Add(int64(batch.Spans))
+	}
+	if len(batches) == 0 {
+		done()
+	}
+	return func(fate Fate, spans int) {
+		o.OnFate(fate, spans)
+		o.spans.Add(int64(-spans))
+		if unsettled.Add(-1) == 0 {
+			done()
+		}
+	}
+}
+
+// attempt returns no fate if the batch should be tried again.
+func (o *Outbox) attempt(owner tenant.ID, batch Batch) (Fate, error) {
+	var err error
+	if batch.decoded == nil {
+		batch.decoded = new(ptrace.Traces)
+		*batch.decoded, err = (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(batch.Proto)
+	}
+	if err != nil {
+		err = consumererror.NewPermanent(err)
+	} else {
+		err = o.Next.ConsumeTraces(owner.Attach(o.ctx), *batch.decoded)
+	}
+	switch {
+	case err == nil:
+		return Sent, nil
+	case consumererror.IsPermanent(err) && o.ctx.Err() == nil:
+		o.Logger.Error("The next component refused spans for good", zap.Int("spans", batch.Spans), zap.Error(err))
+		return Refused, err
+	}
+	return "", err
+}
+
+// giveUp returns no fate if the attempt failed only because the outbox is closing.
+func (o *Outbox) giveUp(spans int, err error) Fate {
+	if o.ctx.Err() != nil {
+		return ""
+	}
+	o.Logger.Error("Gave up on spans, as retry_on_failure says to", zap.Int("spans", spans), zap.Error(err))
+	return RetriesExhausted
+}
+
+// Close waits for flush, which makes the last calls of Send, and then for all
+// batches to leave. It retries quickly, and stops trying when ctx is done.
+func (o *Outbox) Close(ctx context.Context, flush func()) {
+	defer o.cancel()
+	defer context.AfterFunc(ctx, o.cancel)()
+	close(o.hurry)
+	flush()
+	o.retriers.Wait()
+}

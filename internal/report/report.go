@@ -1,0 +1,190 @@
+// Package report says what a stream of traces holds: as JSON, as text, as a
+// page, or for one trace at length.
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+// Report is the result of a check. Its JSON names are API.
+type Report struct {
+	Summary  Summary  `json:"summary"`
+	Services []*Group `json:"services"`
+	// By is the attribute that Groups are values of.
+	By     string   `json:"by,omitempty"`
+	Groups []*Group `json:"groups,omitempty"`
+	Traces []Trace  `json:"traces"`
+}
+
+// Totals add up some spans.
+type Totals struct {
+	Traces int `json:"traces"`
+	Spans  int `json:"spans"`
+	Calls  int `json:"calls"`
+	// The tokens counted once. The last three are subsets.
+	InputTokens      int64 `json:"input_tokens"`
+	OutputTokens     int64 `json:"output_tokens"`
+	CacheReadTokens  int64 `json:"cache_read_tokens"`
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+	ReasoningTokens  int64 `json:"reasoning_tokens"`
+	// The tokens that a sum over all spans gives.
+	PlainInputTokens  int64 `json:"plain_input_tokens"`
+	PlainOutputTokens int64 `json:"plain_output_tokens"`
+	// UsageMissing counts model calls whose tokens nothing records.
+	UsageMissing int `json:"usage_missing"`
+	// Errors and Warnings count the findings that remain.
+	Errors   int `json:"errors"`
+	Warnings int `json:"warnings"`
+}
+
+// Summary adds up the whole stream.
+type Summary struct {
+	Totals
+	RedeliveredSpans int                   `json:"redelivered_spans"`
+	Verdicts         map[judge.Verdict]int `json:"verdicts"`
+}
+
+// Group adds up the spans of one service, or with one value of an attribute.
+type Group struct {
+	// Name is empty for spans without a value.
+	Name string `json:"name"`
+	Totals
+	lastTrace int
+}
+
+// Trace is one trace's result.
+type Trace struct {
+	TraceID      string        `json:"trace_id"`
+	Verdict      judge.Verdict `json:"verdict"`
+	Name         string        `json:"name"`
+	Service      string        `json:"service"`
+	Start        time.Time     `json:"start"`
+	Spans        int           `json:"spans"`
+	InputTokens  int64         `json:"input_tokens"`
+	OutputTokens int64         `json:"output_tokens"`
+	Calls        []Call        `json:"calls"`
+	Findings     []Finding     `json:"findings"`
+	// Waterfalls is set for the page, on traces with findings.
+	Waterfalls *Waterfalls `json:"waterfalls,omitempty"`
+}
+
+// Call is one tool call.
+type Call struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Outcome     string `json:"outcome"`
+	Failed      bool   `json:"failed"`
+	Attempts    int    `json:"attempts"`
+	RequestedBy string `json:"requested_by,omitempty"`
+}
+
+// Finding is one fault.
+type Finding struct {
+	Rule     string      `json:"rule"`
+	Level    rules.Level `json:"level"`
+	Repaired bool        `json:"repaired"`
+	SpanID   string      `json:"span_id"`
+	Service  string      `json:"service"`
+	Message  string      `json:"message"`
+}
+
+// noVerdict is the verdict of a trace with no GenAI span.
+const noVerdict judge.Verdict = "none"
+
+// verdicts are in the order in which reports list them, the worst first.
+var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, judge.Warned, judge.Clean, noVerdict}
+
+// Check judges every trace. With waterfalls, it also draws those that have findings.
+func (s *Stream) Check(waterfalls bool) *Report {
+	r := &Report{By: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
+	all, services, groups := tally{}, tally{}, tally{}
+	for t := range s.rulings {
+		number := len(r.Traces) + 1
+		all.add(t, number, func(*facts.Span) string { return "" })
+		services.add(t, number, func(span *facts.Span) string { return span.Service })
+		if s.by != "" {
+			inheritGroups(t)
+			groups.add(t, number, func(span *facts.Span) string { return span.Group })
+		}
+		described := describe(t)
+		if r.Summary.Verdicts[described.Verdict]++; t.HasGenAI {
+			r.Summary.RedeliveredSpans += len(t.Copies)
+		}
+		if waterfalls && len(t.Findings) > 0 {
+			described.Waterfalls = drawWaterfalls(t.Ruling)
+		}
+		r.Traces = append(r.Traces, described)
+	}
+	r.Summary.Totals, r.Services, r.Groups = all.group("", 0).Totals, services.sorted(), groups.sorted()
+	return r
+}
+
+// inheritGroups gives a span without the attribute its parent's value.
+func inheritGroups(t judged) {
+	for _, n := range t.Nodes {
+		if n.Group == "" && n.Up != nil {
+			n.Group = n.Up.Group
+		}
+	}
+}
+
+func describe(t judged) Trace {
+	first := &t.spans[0]
+	if len(t.Nodes) > 0 {
+		first = t.Nodes[max(0, slices.IndexFunc(t.Nodes, (*model.Node).IsGenAI))].Span
+	}
+	d := Trace{
+		TraceID: hex.EncodeToString(t.ID[:]), Verdict: cmp.Or(t.Verdict, noVerdict), Name: first.Label, Service: first.Service,
+		Spans: len(t.Nodes) + len(t.Added), Calls: make([]Call, len(t.Calls)), Findings: make([]Finding, len(t.Findings)),
+	}
+	start := first.Start
+	for _, n := range t.Nodes {
+		start, d.InputTokens, d.OutputTokens = min(start, n.Start), d.InputTokens+n.Bill[facts.Input], d.OutputTokens+n.Bill[facts.Output]
+	}
+	d.Start = start.AsTime()
+	for i, c := range t.Calls {
+		d.Calls[i] = Call{ID: c.ID, Name: c.Name, Outcome: c.Outcome.String(), Failed: c.Failed, Attempts: len(c.Attempts)}
+		if c.Request != nil {
+			d.Calls[i].RequestedBy = c.Request.Span.ID.String()
+		}
+	}
+	for i, f := range t.Findings {
+		d.Findings[i] = Finding{f.Rule.Name, f.Rule.Level, f.Repaired, f.Node.ID.String(), f.Node.Service, f.Message()}
+	}
+	return d
+}
+
+// WriteJSON writes the report with one trace on each line, so that a large one is never held twice.
+func (r *Report) WriteJSON(w io.Writer) error {
+	head := *r
+	head.Traces = []Trace{}
+	encoded, err := json.MarshalIndent(head, "", "  ")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	out.Write(bytes.TrimSuffix(encoded, []byte("]\n}")))
+	separator := "\n    "
+	for i := range r.Traces {
+		if encoded, err = json.Marshal(&r.Traces[i]); err != nil {
+			return err
+		}
+		out.WriteString(separator)
+		out.Write(encoded)
+		separator = ",\n    "
+	}
+	out.WriteString("\n  ]\n}\n")
+	return out.Flush()
+}

@@ -1,0 +1,85 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+)
+
+// Stream gathers the facts of spans by trace. It keeps no content.
+type Stream struct {
+	policy *judge.Policy
+	judge  *judge.Judge
+	// by is the attribute that groups totals, if any.
+	by      string
+	traces  map[pcommon.TraceID]*streamed
+	scratch []facts.Span
+}
+
+type streamed struct {
+	id    pcommon.TraceID
+	start pcommon.Timestamp
+	facts []byte
+}
+
+// NewStream returns a stream whose totals are grouped by an attribute, unless by is empty.
+func NewStream(policy *judge.Policy, by string) *Stream {
+	return &Stream{policy: policy, judge: judge.New(policy), by: by, traces: map[pcommon.TraceID]*streamed{}}
+}
+
+// Add reads a batch of spans.
+func (s *Stream) Add(td ptrace.Traces) {
+	var read facts.Span
+	for span := range pack.All(td) {
+		s.judge.Read(span, &read)
+		if s.by != "" {
+			read.Group = groupOf(span, s.by)
+		}
+		t := s.traces[span.TraceID()]
+		if t == nil {
+			t = &streamed{id: span.TraceID(), start: read.Start}
+			s.traces[t.id] = t
+		}
+		t.start, t.facts = min(t.start, read.Start), facts.Append(t.facts, &read)
+	}
+}
+
+func groupOf(span pack.Span, key string) string {
+	for _, attributes := range [...]pcommon.Map{span.Attributes(), span.Origin.Scope.Scope().Attributes(), span.Origin.Resource.Resource().Attributes()} {
+		if value, present := attributes.Get(key); present {
+			return value.AsString()
+		}
+	}
+	return ""
+}
+
+// judged is a trace's ruling and all its spans, redelivered copies included.
+type judged struct {
+	*judge.Ruling
+	spans []facts.Span
+}
+
+// rulings yields the traces in order of start. Each is valid until the next.
+func (s *Stream) rulings(yield func(judged) bool) {
+	sorted := slices.SortedFunc(maps.Values(s.traces), func(a, b *streamed) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), bytes.Compare(a.id[:], b.id[:]))
+	})
+	for _, t := range sorted {
+		if !yield(s.rule(t)) {
+			return
+		}
+	}
+}
+
+func (s *Stream) rule(t *streamed) judged {
+	s.scratch, _ = facts.Decode(s.scratch[:0], t.facts) // The bytes are our own.
+	return judged{s.policy.Check(t.id, s.scratch), s.scratch}
+}

@@ -1,0 +1,75 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+// tally adds up traces by name.
+type tally map[string]*Group
+
+// group returns the named group, having counted the trace, numbered from 1, in it.
+func (t tally) group(name string, trace int) *Group {
+	g := t[name]
+	if g == nil {
+		g = &Group{Name: name}
+		t[name] = g
+	}
+	if g.lastTrace < trace {
+		g.lastTrace, g.Traces = trace, g.Traces+1
+	}
+	return g
+}
+
+func (t tally) add(trace judged, number int, nameOf func(*facts.Span) string) {
+	of := func(span *facts.Span) *Group { return t.group(nameOf(span), number) }
+	for i := range trace.spans {
+		span := &trace.spans[i]
+		g := of(span)
+		g.Spans++
+		g.PlainInputTokens += span.Arrived.Usage[facts.Input]
+		g.PlainOutputTokens += span.Arrived.Usage[facts.Output]
+	}
+	if !trace.HasGenAI {
+		return
+	}
+	for _, i := range trace.Copies {
+		of(&trace.spans[i]).Spans--
+	}
+	for _, n := range trace.Nodes {
+		g := of(n.Span)
+		g.InputTokens += n.Bill[facts.Input]
+		g.OutputTokens += n.Bill[facts.Output]
+		g.CacheReadTokens += n.Bill[facts.CacheRead]
+		g.CacheWriteTokens += n.Bill[facts.CacheWrite]
+		g.ReasoningTokens += n.Bill[facts.Reasoning]
+	}
+	for _, m := range trace.ModelCalls {
+		if m.UsageMissing {
+			of(m.Spans[0].Span).UsageMissing++
+		}
+	}
+	for _, c := range trace.Calls {
+		of(c.Subject().Span).Calls++
+	}
+	for _, f := range trace.Findings {
+		switch g := of(f.Node.Span); {
+		case f.Repaired:
+		case f.Rule.Level == rules.Error:
+			g.Errors++
+		default:
+			g.Warnings++
+		}
+	}
+}
+
+// sorted puts the groups that spent most first.
+func (t tally) sorted() []*Group {
+	return slices.SortedFunc(maps.Values(t), func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(b.InputTokens+b.OutputTokens, a.InputTokens+a.OutputTokens), cmp.Compare(a.Name, b.Name))
+	})
+}

@@ -1,0 +1,155 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+// maxServicesPerRule bounds the text report. The JSON has every finding.
+const maxServicesPerRule = 10
+
+// Report writes the totals, then the findings by rule and service.
+func (t *Terminal) Report(r *Report) error {
+	s := &r.Summary
+	var counts []string
+	for _, verdict := range verdicts {
+		if n := s.Verdicts[verdict]; n > 0 {
+			word := strings.Replace(string(verdict), string(noVerdict), "without a GenAI span", 1)
+			counts = append(counts, t.paint(styleOfVerdict(verdict), number(n)+" "+word))
+		}
+	}
+	t.line("%s, %s, %s: %s", plural(s.Traces, "trace"), plural(s.Spans, "span"), plural(s.Calls, "tool call"), strings.Join(counts, ", "))
+	if s.Verdicts[noVerdict] == s.Traces {
+		t.line("Nothing was checked: no span is an agent, a model call or a tool in a dialect that we know.")
+		return t.out.Flush()
+	}
+
+	t.heading("Tokens")
+	t.table([][]string{
+		{"", "plain sum", "counted once", "plain ÷ once"},
+		{"input", number(s.PlainInputTokens), number(s.InputTokens), ratio(s.PlainInputTokens, s.InputTokens)},
+		{"output", number(s.PlainOutputTokens), number(s.OutputTokens), ratio(s.PlainOutputTokens, s.OutputTokens)},
+	})
+	if s.UsageMissing > 0 {
+		t.line("  These are lower bounds: no span has the counts of %s.", plural(s.UsageMissing, "model call"))
+	}
+	if s.RedeliveredSpans > 0 {
+		t.line("  The plain sum includes %s.", plural(s.RedeliveredSpans, "redelivered span"))
+	}
+	switch {
+	case r.By != "":
+		t.groups(escape(r.By), r.Groups)
+	case len(r.Services) > 1:
+		t.groups("service", r.Services)
+	}
+	t.findings(r)
+	return t.out.Flush()
+}
+
+func ratio(sum, once int64) string {
+	if once == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f", float64(sum)/float64(once))
+}
+
+func nameOr(name string) string { return cmp.Or(escape(name), "(none)") }
+
+func (t *Terminal) groups(key string, groups []*Group) {
+	t.heading("By " + key)
+	rows := [][]string{{"", "traces", "calls", "input", "output", "plain input", "errors", "warnings"}}
+	for _, g := range groups {
+		rows = append(rows, []string{
+			nameOr(g.Name), number(g.Traces), number(g.Calls), number(g.InputTokens), number(g.OutputTokens),
+			number(g.PlainInputTokens), number(g.Errors), number(g.Warnings),
+		})
+	}
+	t.table(rows)
+}
+
+// sighting is one rule's findings in one service.
+type sighting struct {
+	service, traceID, facts string
+	count, repaired         int
+}
+
+func sightings(r *Report, rule *rules.Rule) []*sighting {
+	byService := map[string]*sighting{}
+	for _, trace := range r.Traces {
+		for _, f := range trace.Findings {
+			if f.Rule != rule.Name {
+				continue
+			}
+			s := byService[f.Service]
+			if s == nil {
+				s = &sighting{service: f.Service, traceID: trace.TraceID, facts: strings.TrimSuffix(f.Message, "; "+rule.Fix)}
+				byService[f.Service] = s
+			}
+			if s.count++; f.Repaired {
+				s.repaired++
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byService), func(a, b *sighting) int {
+		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.service, b.service))
+	})
+}
+
+func (t *Terminal) findings(r *Report) {
+	found := false
+	for _, level := range [...]rules.Level{rules.Error, rules.Warning} {
+		for _, rule := range rules.All {
+			if rule.Level != level {
+				continue
+			}
+			if seen := sightings(r, rule); len(seen) > 0 {
+				t.sightings(rule, seen)
+				found = true
+			}
+		}
+	}
+	if !found {
+		t.line("\nNo findings.")
+		return
+	}
+	t.line("\nRemaining: %s, %s. For one trace in full: agentcontract explain --trace ID FILE...",
+		plural(r.Summary.Errors, "error"), plural(r.Summary.Warnings, "warning"))
+}
+
+func (t *Terminal) sightings(rule *rules.Rule, seen []*sighting) {
+	t.line("\n%s %s", t.paint(styleOfLevel(rule.Level), string(rule.Level)), t.paint(bold, rule.Name))
+	for _, s := range seen[:min(len(seen), maxServicesPerRule)] {
+		count := plural(s.count, "finding")
+		if s.repaired > 0 {
+			count += ", " + t.paint(cyan, number(s.repaired)+" repaired")
+		}
+		t.line("  %s: %s", nameOr(s.service), count)
+		t.line("    %s %s", s.facts, t.paint(dim, "(trace "+s.traceID+")"))
+	}
+	if more := len(seen) - maxServicesPerRule; more > 0 {
+		t.line("  and %s; --format json lists all", plural(more, "more service"))
+	}
+	t.line("  fix: %s", rule.Fix)
+}
+
+// Rules lists the rules.
+func (t *Terminal) Rules() error {
+	for i, rule := range rules.All {
+		if i > 0 {
+			t.line("")
+		}
+		t.line("%s  %s", t.paint(bold, rule.Name), t.paint(styleOfLevel(rule.Level), string(rule.Level)))
+		t.line("  when:   %s", rule.When)
+		if rule.Absence {
+			t.line("          never on a trace that was cut short")
+		}
+		t.line("  fix:    %s", rule.Fix)
+		t.line("  repair: %s", cmp.Or(rule.Repair, "none"))
+	}
+	return t.out.Flush()
+}

@@ -1,0 +1,135 @@
+package agentcontractprocessor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/metadata"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+// Why spans were removed, beside the fates of delivery.
+const (
+	removedAsDuplicate = "duplicate"
+	removedAsReplaced  = "replaced"
+	removedAsDropped   = "dropped"
+	removedAtShutdown  = "shutdown"
+)
+
+// telemetry records the metrics of metadata.yaml.
+type telemetry struct {
+	*metadata.TelemetryBuilder
+	instance attribute.KeyValue
+	plain    metric.MeasurementOption
+}
+
+func newTelemetry(set processor.Settings, buffer *traceBuffer, outbox *delivery.Outbox) (*telemetry, error) {
+	builder, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	t := &telemetry{TelemetryBuilder: builder, instance: attribute.String("processor", set.ID.String())}
+	t.plain = metric.WithAttributes(t.instance)
+	observe := func(value func(bytes, spans int) int) metric.Int64Callback {
+		return func(_ context.Context, o metric.Int64Observer) error {
+			o.Observe(int64(value(buffer.usage())), t.plain)
+			return nil
+		}
+	}
+	// A counter that starts at zero lets an alert see its first increase.
+	for _, reason := range [...]string{string(delivery.Refused), string(delivery.RetriesExhausted)} {
+		t.ProcessorAgentContractSpansRemoved.Add(context.Background(), 0, t.with("reason", reason))
+	}
+	for _, reason := range [...]string{damagedRecord, writeFailed} {
+		t.ProcessorAgentContractStorageFaults.Add(context.Background(), 0, t.with("reason", reason))
+	}
+	return t, errors.Join(
+		t.RegisterProcessorAgentContractBufferBytesCallback(observe(func(bytes, _ int) int { return bytes })),
+		t.RegisterProcessorAgentContractBufferLimitBytesCallback(observe(func(_, _ int) int { return buffer.limit })),
+		t.RegisterProcessorAgentContractSpansHeldCallback(observe(func(_, spans int) int { return spans + outbox.Spans() })),
+	)
+}
+
+func (t *telemetry) with(key, value string) metric.MeasurementOption {
+	return metric.WithAttributes(t.instance, attribute.String(key, value))
+}
+
+func count(counter metric.Int64Counter, n int, labels metric.MeasurementOption) {
+	if n > 0 {
+		counter.Add(context.Background(), int64(n), labels)
+	}
+}
+
+func (t *telemetry) accepted(spans int) { count(t.ProcessorAgentContractSpansAccepted, spans, t.plain) }
+
+func (t *telemetry) refused(reason string, spans int) {
+	count(t.ProcessorAgentContractSpansRefused, spans, t.with("reason", reason))
+}
+
+func (t *telemetry) removed(reason string, spans int) {
+	count(t.ProcessorAgentContractSpansRemoved, spans, t.with("reason", reason))
+}
+
+func (t *telemetry) storageFault(reason string) {
+	count(t.ProcessorAgentContractStorageFaults, 1, t.with("reason", reason))
+}
+
+func (t *telemetry) delivered(fate delivery.Fate, spans int) {
+	if fate == delivery.Sent {
+		count(t.ProcessorAgentContractSpansSent, spans, t.plain)
+	} else {
+		t.removed(string(fate), spans)
+	}
+}
+
+// releaseCounts sums up a round, so that metrics cost little per trace.
+type releaseCounts struct {
+	added, copies, replaced, dropped, late int
+	droppedTokens                          facts.Usage
+	traces                                 map[releaseKind]int
+	findings                               map[*rules.Rule]int
+}
+
+type releaseKind struct {
+	reason  string
+	verdict judge.Verdict
+}
+
+func (c *releaseCounts) add(result *judge.Result, reason string) {
+	if c.traces == nil {
+		c.traces, c.findings = map[releaseKind]int{}, map[*rules.Rule]int{}
+	}
+	c.added, c.copies, c.replaced = c.added+result.Added, c.copies+result.Copies, c.replaced+result.Replaced
+	c.dropped, c.late = c.dropped+result.Dropped, c.late+result.Late
+	c.droppedTokens.Add(result.DroppedTokens)
+	c.traces[releaseKind{reason, cmp.Or(result.Verdict, "none")}]++
+	for _, rule := range result.Findings {
+		c.findings[rule]++
+	}
+}
+
+func (t *telemetry) released(c *releaseCounts) {
+	count(t.ProcessorAgentContractSpansAdded, c.added, t.plain)
+	count(t.ProcessorAgentContractSpansLate, c.late, t.plain)
+	t.removed(removedAsDuplicate, c.copies)
+	t.removed(removedAsReplaced, c.replaced)
+	t.removed(removedAsDropped, c.dropped)
+	for _, total := range facts.Totals {
+		count(t.ProcessorAgentContractTokensDropped, int(c.droppedTokens[total]), t.with("type", total.String()))
+	}
+	for kind, traces := range c.traces {
+		count(t.ProcessorAgentContractTracesReleased, traces,
+			metric.WithAttributes(t.instance, attribute.String("reason", kind.reason), attribute.String("verdict", string(kind.verdict))))
+	}
+	for rule, findings := range c.findings {
+		count(t.ProcessorAgentContractFindings, findings, t.with("rule", rule.Name))
+	}
+}
