@@ -101,7 +101,8 @@ func (c *consoleConverter) timestamp(f field) pcommon.Timestamp {
 	if f.isAbsent() {
 		return 0
 	}
-	t, err := time.Parse(time.RFC3339Nano, f.Str)
+	// Python writes a space for the T when a time goes through str.
+	t, err := time.Parse(time.RFC3339Nano, strings.Replace(f.Str, " ", "T", 1))
 	if err != nil || t.Before(time.Unix(0, 0)) || t.After(time.Unix(0, math.MaxInt64)) {
 		c.fail(f, "must be a time with a zone, such as 2025-01-31T12:00:00.000000Z")
 	}

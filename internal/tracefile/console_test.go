@@ -40,6 +40,7 @@ func TestConsoleKeepsEveryField(t *testing.T) {
 		{"concatenated", span + span, 2},
 		{"array", "[" + span + "," + span + "]", 2},
 		{"logs and metrics between", `{"body":"x","severity_number":9,"span_id":"0x1"}` + span + `{"resource_metrics":[]}`, 1},
+		{"space in a time", edit(t, span, "14T22", "14 22"), 1},
 		{"another zone", edit(t, span, "22:13:21.000000Z", "23:13:21+01:00"), 1},
 	}
 	for _, tt := range tests {
