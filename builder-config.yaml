@@ -9,6 +9,7 @@ receivers:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kafkareceiver v0.165.0
 
 processors:
+  - gomod: github.com/agentcontractprocessor/agentcontractprocessor v0.1.0
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0
 
@@ -20,6 +21,14 @@ exporters:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/kafkaexporter v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.165.0
 
+connectors:
+  - gomod: github.com/agentcontractprocessor/agentcontractprocessor v0.1.0
+    import: github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector
+
 extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
+
+# Relative to output_path.
+replaces:
+  - github.com/agentcontractprocessor/agentcontractprocessor => ../..

@@ -1,0 +1,82 @@
+package agentledgerconnector
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+)
+
+// Config is the connector's configuration. docs/ledger.md describes each key.
+type Config struct {
+	// Dimensions are added to every record and data point.
+	Dimensions []Dimension `mapstructure:"dimensions"`
+	// CardinalityLimit bounds the series of each metric. The rest add up in an overflow series.
+	CardinalityLimit int `mapstructure:"cardinality_limit"`
+
+	_ struct{} // Prevents unkeyed literals.
+}
+
+// Source is where a dimension's value is read.
+type Source string
+
+// The sources. With none named, they are tried in this order.
+const (
+	SourceSpan     Source = "span"
+	SourceResource Source = "resource"
+	SourceMetadata Source = "metadata"
+)
+
+// Dimension is an attribute or a key of client metadata, such as a team.
+type Dimension struct {
+	Name   string `mapstructure:"name"`
+	Source Source `mapstructure:"source"`
+	// Default is the value where there is none. If it is empty, the dimension is left out there.
+	Default string `mapstructure:"default"`
+
+	_ struct{} // Prevents unkeyed literals.
+}
+
+// UnmarshalText lets a dimension be written as its name alone.
+func (d *Dimension) UnmarshalText(name []byte) error {
+	d.Name = string(name)
+	return nil
+}
+
+var (
+	// contentKey matches the attributes in which frameworks record prompts, arguments and results.
+	contentKey = regexp.MustCompile(`(?i)messages|prompt|completion|instructions|arguments|[._]args|parameters|result|content|documents|query|` +
+		`response\.(text|object|toolCalls|reasoning)|(llm|tool|model)_(request|response)|(^|[.:_])(input|output)(\.value)?$|^ai\.values?$`)
+	labelKey = regexp.MustCompile(`[._](name|id|version)$`)
+)
+
+// Validate reports every bad setting with its key, its value and what is allowed.
+func (c *Config) Validate() error {
+	var errs []error
+	if c.CardinalityLimit < 1 {
+		errs = append(errs, fmt.Errorf("cardinality_limit is %d; it must be 1 or more", c.CardinalityLimit))
+	}
+	for i, d := range c.Dimensions {
+		var must string
+		switch {
+		case d.Name == "" || strings.HasPrefix(d.Name, attr.Prefix):
+			must = "be a key that does not start with " + attr.Prefix
+		case slices.ContainsFunc(c.Dimensions[:i], func(earlier Dimension) bool { return earlier.Name == d.Name }):
+			must = "be listed once"
+		case d.reads(SourceSpan) && contentKey.MatchString(d.Name) && !labelKey.MatchString(d.Name):
+			must = "not be a span attribute that can hold prompts, arguments or results"
+		}
+		if must != "" {
+			errs = append(errs, fmt.Errorf("dimensions::%d::name is %q; it must %s", i, d.Name, must))
+		}
+		if sources := []Source{SourceSpan, SourceResource, SourceMetadata}; !slices.ContainsFunc(sources, d.reads) {
+			errs = append(errs, fmt.Errorf("dimensions::%d::source is %q; it must be unset or one of %q", i, d.Source, sources))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Dimension) reads(source Source) bool { return d.Source == "" || d.Source == source }

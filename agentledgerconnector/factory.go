@@ -1,0 +1,31 @@
+// Package agentledgerconnector turns what the agent_contract processor wrote
+// on spans into a ledger: a log record for each use of tokens, tool call and
+// finding, and metrics that add them up.
+package agentledgerconnector
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/connector"
+	"go.opentelemetry.io/collector/consumer"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
+)
+
+// NewFactory returns the factory of the agent_ledger connector.
+func NewFactory() connector.Factory {
+	return connector.NewFactory(metadata.Type, createDefaultConfig,
+		connector.WithTracesToLogs(createTracesToLogs, metadata.TracesToLogsStability),
+		connector.WithTracesToMetrics(createTracesToMetrics, metadata.TracesToMetricsStability))
+}
+
+func createDefaultConfig() component.Config { return &Config{CardinalityLimit: 10_000} }
+
+func createTracesToLogs(_ context.Context, _ connector.Settings, cfg component.Config, next consumer.Logs) (connector.Traces, error) {
+	return &logLedger{ledger: ledger{dimensions: cfg.(*Config).Dimensions}, next: next}, nil
+}
+
+func createTracesToMetrics(_ context.Context, _ connector.Settings, cfg component.Config, next consumer.Metrics) (connector.Traces, error) {
+	return newMetricLedger(cfg.(*Config), next), nil
+}
