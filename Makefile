@@ -1,0 +1,119 @@
+VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
+MODULES := . guard e2e bench
+
+COLLECTOR := bin/otelcol-agentcontract
+CLI       := bin/agentcontract
+TOOLS     := $(CURDIR)/.build/tools
+SOURCES   := go.mod go.sum $(wildcard *.go) $(shell find agentledgerconnector cmd internal -type f -not -path '*/testdata/*')
+SOURCES   := $(filter-out %_test.go,$(SOURCES))
+
+GOLANGCI_LINT := v2.15.0
+PLATFORMS     ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+MIN_COVERAGE  := 90
+E2E           := go -C e2e test -count=1 -timeout 60m
+
+.DELETE_ON_ERROR:
+.PHONY: help build demo test test-unit test-faults test-faults-full test-soak test-live test-browser test-deploy \
+	test-jaeger test-install bench lint generate tidy dist clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "  %-17s %s\n", $$1, $$2}'
+
+build: $(CLI) $(COLLECTOR) ## Build the CLI and the collector into bin/
+
+$(CLI): $(SOURCES)
+	@echo "Building the CLI."
+	go build -o $@ ./cmd/agentcontract
+	@touch $@
+
+$(COLLECTOR): $(SOURCES) builder-config.yaml $(TOOLS)/builder
+	@echo "Building the collector with ocb. The first build downloads and compiles several hundred modules, which takes minutes."
+	$(TOOLS)/builder --config builder-config.yaml
+	@mkdir -p bin
+	mv .build/collector/otelcol-agentcontract $@
+	@touch $@
+
+$(TOOLS)/builder $(TOOLS)/mdatagen: internal/tools/go.mod
+	@echo "Building $(@F), one of the Collector's own tools."
+	go -C internal/tools build -o $@ go.opentelemetry.io/collector/cmd/$(@F)
+	@touch $@
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+
+demo: build ## Send recorded traces through the collector, and show the result
+	@go -C e2e run ./demo
+
+test: test-unit build ## Run the tests that need only Go
+	$(E2E) ./pipeline
+
+test-unit: ## Run the unit and property tests, and check coverage
+	go test -race -coverpkg=./... -coverprofile=coverage.out ./...
+	@go tool cover -func=coverage.out | awk '/^total:/ { print "statement coverage:", $$3; exit ($$3 + 0 < $(MIN_COVERAGE)) }'
+	go -C guard test -race ./...
+
+test-faults: build ## Run the fault suite in its quick form
+	$(E2E) -v ./faults
+
+test-faults-full: build ## Run the fault suite in full
+	$(E2E) -v ./faults -full
+
+test-soak: build ## Run the 10-minute soak
+	$(E2E) -v ./faults -run TestSoak -soak 10m
+
+test-live: build ## Run a live Vercel AI SDK agent (needs Node 22 or later)
+	cd e2e/live/agent && npm ci --no-audit --no-fund
+	$(E2E) ./live
+
+test-browser: $(CLI) ## Test the HTML report (needs Chromium)
+	$(E2E) -v ./browser
+
+test-deploy: build ## Test the ledger, alerts, dashboard and manifests (needs Prometheus and kustomize)
+	$(E2E) ./deploy
+
+test-jaeger: build ## Build Jaeger, and load repaired traces into it
+	$(E2E) ./jaeger
+
+test-install: $(TOOLS)/builder ## Install from a git URL and from the source archive, outside the checkout
+	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
+	$(E2E) -v ./install
+
+bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling and groupbytrace
+	$(TOOLS)/builder --config bench/builder-config.yaml
+	go -C bench run . $(BENCH)
+
+lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint on every module
+	@for module in $(MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && go vet ./... && $(TOOLS)/golangci-lint run --config $(CURDIR)/.golangci.yml) || exit 1; \
+	done
+
+# mdatagen names the package after its folder and rewrites any README there, so it runs on copies.
+STAGE := .build/mdatagen/agentcontractprocessor
+generate: $(TOOLS)/mdatagen ## Regenerate code, the metrics page and the JSON schema
+	rm -rf $(STAGE) && mkdir -p $(STAGE)
+	cp go.mod go.sum doc.go metadata.yaml $(STAGE)
+	$(TOOLS)/mdatagen $(STAGE)/metadata.yaml
+	cp -R $(STAGE)/generated_*_test.go $(STAGE)/documentation.md $(STAGE)/internal .
+	cat config.schema.yaml >> $(STAGE)/metadata.yaml
+	$(TOOLS)/mdatagen $(STAGE)/metadata.yaml
+	cp $(STAGE)/config.schema.json .
+	$(TOOLS)/mdatagen agentledgerconnector/metadata.yaml
+
+tidy: ## Tidy every module
+	for module in $(MODULES) internal/tools; do go -C $$module mod tidy || exit 1; done
+
+dist: ## Write CLI archives, a source archive of HEAD and their checksums to dist/
+	rm -rf dist && mkdir dist
+	git archive --prefix=agentcontractprocessor-$(VERSION)/ -o dist/agentcontractprocessor-$(VERSION)-source.tar.gz HEAD
+	@for platform in $(PLATFORMS); do \
+		name=agentcontract-$(VERSION)-$${platform%/*}-$${platform#*/}; echo "Building $$name"; \
+		rm -rf .build/$$name && mkdir -p .build/$$name && cp LICENSE README.md .build/$$name && \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+			go build -trimpath -ldflags '-s -w -X main.version=v$(VERSION)' -o .build/$$name/ ./cmd/agentcontract && \
+		tar -C .build -czf dist/$$name.tar.gz $$name || exit 1; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
+
+clean: ## Remove all that was built
+	rm -rf bin dist .build coverage.out

@@ -1,0 +1,134 @@
+# The source of config.schema.json. It is apart from metadata.yaml because
+# mdatagen would also write a Config struct from it, and ours is shared with the CLI.
+config:
+  description: Settings of the agent_contract processor.
+  type: object
+  properties:
+    action:
+      type: string
+      enum: [annotate, repair, drop]
+      default: annotate
+      description: What to do about a finding whose rule has no entry in rules. drop applies to errors only.
+    closure:
+      type: string
+      enum: [optimistic, containment]
+      default: optimistic
+      description: Whether work that outlives its agent moves beside it, or the agent is extended.
+    end_time_tolerance:
+      type: duration
+      default: 100ms
+      description: Clock noise allowed between spans.
+    ignore_tools:
+      type: slice
+      values:
+        type: string
+      description: RE2 patterns for the whole names of tools that never get a span.
+    max_buffer_mib:
+      type: int
+      minimum: 1
+      default: 256
+      description: Memory for waiting spans, remembered traces and undelivered output together.
+    metadata_cardinality_limit:
+      type: int
+      minimum: 1
+      default: 1000
+      description: Most tenants with spans in the buffer.
+    metadata_keys:
+      type: slice
+      values:
+        type: string
+      description: Client metadata that is kept, and that separates tenants.
+    overrides:
+      type: slice
+      description: Actions and rules for the spans that match a condition. The first match wins.
+      values:
+        type: object
+        required: [conditions]
+        properties:
+          action:
+            type: string
+            enum: [annotate, repair, drop]
+          conditions:
+            type: slice
+            values:
+              type: string
+            description: OTTL conditions on span, scope or resource. Any one is enough.
+          rules: &rules
+            type: map
+            description: Actions of single rules, by rule name.
+            values:
+              type: object
+              properties:
+                action:
+                  type: string
+                  enum: [ignore, annotate, repair, drop]
+    retry_on_failure:
+      type: object
+      description: How output is retried.
+      properties:
+        enabled:
+          type: bool
+          default: true
+        initial_interval:
+          type: duration
+          default: 5s
+        max_elapsed_time:
+          type: duration
+          default: 0s
+          description: When to give up on a batch. 0s means never.
+        max_interval:
+          type: duration
+          default: 30s
+        multiplier:
+          type: float64
+          default: 1.5
+        randomization_factor:
+          type: float64
+          default: 0.5
+    rules: *rules
+    shutdown_timeout:
+      type: duration
+      default: 30s
+      description: Longest that shutdown spends on delivery.
+    storage:
+      type: component_id
+      description: A storage extension's id. Unset means memory only.
+    tool_anchor:
+      type: string
+      enum: [executor, definition]
+      default: executor
+      description: Whether a call's span must be a child of the model call that requested it.
+    tool_retries:
+      type: string
+      enum: [logical_call, unique_ids]
+      default: logical_call
+      description: The form of a call with several attempts.
+    usage_rollup:
+      type: string
+      enum: [move, reconcile]
+      default: move
+      description: Whether repair takes totals off agents, or corrects them.
+    window:
+      type: object
+      description: How long a trace waits, and how long it is remembered.
+      properties:
+        grace_period:
+          type: duration
+          default: 10s
+          description: Quiet time once the root has come and nothing is awaited.
+        idle_timeout:
+          type: duration
+          default: 2m
+          description: Quiet time while a root, a parent or a requested call is awaited.
+        late_span_ttl:
+          type: duration
+          default: 1h
+          description: How long a released trace is remembered.
+        max_age:
+          type: duration
+          default: 15m
+          description: Longest that a trace is held.
+        non_genai_wait:
+          type: duration
+          default: 10s
+          description: How long a trace with no GenAI span so far is held. 0s passes it on at once.
