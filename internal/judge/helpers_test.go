@@ -1,0 +1,59 @@
+package judge_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+// court releases the parts of one trace, and remembers them as the processor does.
+type court struct {
+	judge  *judge.Judge
+	memory judge.Memory
+	last   judge.Result
+}
+
+func newCourt(t testing.TB, settings judge.Settings) *court {
+	policy, err := judge.Compile(settings)
+	require.NoError(t, err)
+	return &court{judge: judge.New(policy)}
+}
+
+func (c *court) release(spans agenttest.Spans, cut facts.Cut) agenttest.Spans {
+	if len(spans) == 0 {
+		return nil
+	}
+	c.last = c.judge.Open(spans[0].TraceID(), spans.Clone(), c.memory, cut).Release(true)
+	c.memory = c.last.Memory
+	return c.last.Spans
+}
+
+func whole(t testing.TB, settings judge.Settings, spans agenttest.Spans) agenttest.Spans {
+	return newCourt(t, settings).release(spans, 0)
+}
+
+func under(action judge.Action) judge.Settings {
+	settings := judge.DefaultSettings()
+	settings.Action = action
+	return settings
+}
+
+// contracts returns every combination of the four contract settings.
+func contracts(action judge.Action) (all []judge.Settings) {
+	for bits := range 16 {
+		settings := under(action)
+		settings.Contract = rules.Contract{
+			Closure:     []rules.Closure{rules.Optimistic, rules.Containment}[bits&1],
+			ToolAnchor:  []rules.ToolAnchor{rules.Executor, rules.Definition}[bits>>1&1],
+			ToolRetries: []rules.ToolRetries{rules.LogicalCall, rules.UniqueIDs}[bits>>2&1],
+			UsageRollup: []rules.UsageRollup{rules.Move, rules.Reconcile}[bits>>3],
+		}
+		all = append(all, settings)
+	}
+	return all
+}
