@@ -192,3 +192,32 @@ func (s Spans) Findings(level string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// ID tells a span from every other.
+type ID struct {
+	Trace pcommon.TraceID
+	Span  pcommon.SpanID
+}
+
+// IDs counts the spans with each id.
+func (s Spans) IDs() map[ID]int {
+	counts := make(map[ID]int, len(s))
+	for _, span := range s {
+		counts[ID{span.TraceID(), span.SpanID()}]++
+	}
+	return counts
+}
+
+// Distinct returns the first span with each id.
+func (s Spans) Distinct() Spans {
+	seen := map[ID]int{}
+	return slices.DeleteFunc(slices.Clone(s), func(span pack.Span) bool {
+		seen[ID{span.TraceID(), span.SpanID()}]++
+		return seen[ID{span.TraceID(), span.SpanID()}] > 1
+	})
+}
+
+// Emitted returns the spans that no repair added.
+func (s Spans) Emitted() Spans {
+	return slices.DeleteFunc(slices.Clone(s), func(span pack.Span) bool { return Value(span.Attributes(), attr.Synthetic) != "" })
+}

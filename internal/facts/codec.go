@@ -28,6 +28,7 @@ func Decode(dst []Span, src []byte) ([]Span, error) {
 	for len(c.buf) > 0 {
 		var count int
 		c.length(&count)
+		c.ids, c.texts = recent[pcommon.SpanID]{}, recent[string]{}
 		previous := &Span{}
 		for ; count > 0 && !c.damaged; count-- {
 			dst = append(dst, Span{})
@@ -39,12 +40,6 @@ func Decode(dst []Span, src []byte) ([]Span, error) {
 		return nil, ErrDamaged
 	}
 	return dst, nil
-}
-
-// coder reads or writes, so that one description of the layout serves both.
-type coder struct {
-	buf              []byte
-	reading, damaged bool
 }
 
 // The optional groups of fields. An absent group is zero, except as noted.
@@ -90,7 +85,7 @@ func (c *coder) span(s, previous *Span) {
 		groups = groupsOf(s, previous)
 	}
 	number(c, &groups)
-	c.id(&s.ID)
+	c.newID(&s.ID)
 	c.time(&s.Start, previous.Start)
 	c.time(&s.End, s.Start)
 	number(c, &s.Role)
@@ -155,94 +150,6 @@ func (c *coder) span(s, previous *Span) {
 			c.text(&s.Answers[i].ID, &s.Answers[i].Name)
 			number(c, &s.Answers[i].Outcome)
 			c.flag(&s.Answers[i].InInput)
-		}
-	}
-}
-
-func (c *coder) fail() { c.buf, c.damaged = nil, true }
-
-func number[T ~uint8 | ~uint32 | ~uint64 | ~int64 | ~int](c *coder, value *T) {
-	if !c.reading {
-		c.buf = binary.AppendUvarint(c.buf, uint64(*value))
-		return
-	}
-	read, size := binary.Uvarint(c.buf)
-	if size <= 0 {
-		c.fail()
-		return
-	}
-	*value, c.buf = T(read), c.buf[size:]
-}
-
-// length codes the size of something that takes at least a byte per item.
-func (c *coder) length(n *int) {
-	number(c, n)
-	if c.reading && (*n < 0 || *n > len(c.buf)) {
-		*n = 0
-		c.fail()
-	}
-}
-
-func list[T any](c *coder, items *[]T) int {
-	n := len(*items)
-	c.length(&n)
-	if c.reading && n > 0 {
-		*items = make([]T, n)
-	}
-	return n
-}
-
-func (c *coder) fixed(value []byte) {
-	switch {
-	case !c.reading:
-		c.buf = append(c.buf, value...)
-	case len(c.buf) < len(value):
-		c.fail()
-	default:
-		c.buf = c.buf[copy(value, c.buf):]
-	}
-}
-
-func (c *coder) id(id *pcommon.SpanID) { c.fixed(id[:]) }
-
-func (c *coder) digest(value *uint32) {
-	var raw [4]byte
-	binary.LittleEndian.PutUint32(raw[:], *value)
-	c.fixed(raw[:])
-	*value = binary.LittleEndian.Uint32(raw[:])
-}
-
-func (c *coder) flag(value *bool) {
-	var raw uint8
-	if *value {
-		raw = 1
-	}
-	number(c, &raw)
-	*value = raw != 0
-}
-
-// time codes the zigzag difference from a nearby time.
-func (c *coder) time(value *pcommon.Timestamp, base pcommon.Timestamp) {
-	delta := int64(*value - base)
-	zigzag := uint64(delta<<1) ^ uint64(delta>>63)
-	number(c, &zigzag)
-	*value = base + pcommon.Timestamp(zigzag>>1^-(zigzag&1))
-}
-
-func (c *coder) usage(usage *Usage) {
-	for i := range usage {
-		number(c, &usage[i])
-	}
-}
-
-func (c *coder) text(values ...*string) {
-	for _, value := range values {
-		n := len(*value)
-		c.length(&n)
-		if c.reading {
-			*value, c.buf = string(c.buf[:n]), c.buf[n:]
-		} else {
-			c.buf = append(c.buf, *value...)
 		}
 	}
 }

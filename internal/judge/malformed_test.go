@@ -89,10 +89,8 @@ func FuzzMalformedSpansAreNeverLost(f *testing.F) {
 		out := c.release(spans[:cut], 0)
 		out = append(out, c.release(spans[cut:], 0)...)
 		names := func(spans agenttest.Spans) (kept []string) {
-			for _, span := range spans {
-				if agenttest.Value(span.Attributes(), attr.Synthetic) == "" {
-					kept = append(kept, span.Name())
-				}
+			for _, span := range spans.Emitted() {
+				kept = append(kept, span.Name())
 			}
 			return kept
 		}
@@ -161,7 +159,7 @@ func TestEveryShapeKeepsItsSpans(t *testing.T) {
 	for shape := range shapes {
 		spans := large(shape, 500)
 		for _, settings := range contracts(judge.Repair) {
-			assert.Equal(t, realIDs(spans), realIDs(whole(t, settings, spans)), shape)
+			assert.Equal(t, spans.IDs(), whole(t, settings, spans).Emitted().IDs(), shape)
 		}
 	}
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
@@ -41,20 +40,10 @@ func forEachRun(t *testing.T, options agenttest.Options, check func(t *testing.T
 
 var messy = agenttest.Options{Faults: true, Echoes: true}
 
-func realIDs(spans agenttest.Spans) (ids []string) {
-	for _, span := range spans {
-		if agenttest.Value(span.Attributes(), attr.Synthetic) == "" {
-			ids = append(ids, span.SpanID().String())
-		}
-	}
-	slices.Sort(ids)
-	return ids
-}
-
 func TestWholeTraceMatchesItsTruth(t *testing.T) {
 	forEachRun(t, messy, func(t *testing.T, settings judge.Settings, run agenttest.Run, _ *rand.Rand) {
 		out := whole(t, settings, run.Spans)
-		assert.Equal(t, realIDs(run.Spans), realIDs(out))
+		assert.Equal(t, run.Spans.IDs(), out.Emitted().IDs())
 		assert.Equal(t, run.Tokens, out.Bill())
 		assert.Equal(t, run.Calls, out.Calls())
 		errs := out.Findings("error")
@@ -113,7 +102,7 @@ func undo(t *testing.T, span ptrace.Span) {
 
 func TestNothingIsOverwritten(t *testing.T) {
 	forEachRun(t, messy, func(t *testing.T, settings judge.Settings, run agenttest.Run, _ *rand.Rand) {
-		out := slices.DeleteFunc(whole(t, settings, run.Spans), func(span pack.Span) bool { return agenttest.Value(span.Attributes(), attr.Synthetic) != "" })
+		out := whole(t, settings, run.Spans).Emitted()
 		for _, span := range out {
 			undo(t, span.Span)
 		}
@@ -144,7 +133,7 @@ func inParts(t *testing.T, settings judge.Settings, spans agenttest.Spans, cut f
 func TestLateSpansBillOnlyWhatIsLeft(t *testing.T) {
 	forEachRun(t, messy, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
 		out := inParts(t, settings, run.Spans, 0, rng)
-		assert.Equal(t, realIDs(run.Spans), realIDs(out))
+		assert.Equal(t, run.Spans.IDs(), out.Emitted().IDs())
 		assert.Equal(t, run.Tokens, out.Bill())
 		assert.Equal(t, run.Calls, out.Calls())
 	})
@@ -155,7 +144,7 @@ func TestLateSpansBillOnlyWhatIsLeft(t *testing.T) {
 func TestLateSpansInAnyOrder(t *testing.T) {
 	forEachRun(t, agenttest.Options{Echoes: true}, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
 		out := inParts(t, settings, run.Spans.Shuffled(rng), 0, rng)
-		assert.Equal(t, realIDs(run.Spans), realIDs(out))
+		assert.Equal(t, run.Spans.IDs(), out.Emitted().IDs())
 		assert.Equal(t, run.Tokens, out.Bill())
 		assert.Equal(t, run.Calls, out.Calls())
 	})
@@ -186,7 +175,7 @@ func TestRestartWithoutMemoryBillsOnce(t *testing.T) {
 func TestGatewayAfterSidecarBillsOnce(t *testing.T) {
 	forEachRun(t, messy, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
 		out := whole(t, settings, inParts(t, settings, run.Spans, 0, rng))
-		assert.Equal(t, realIDs(run.Spans), realIDs(out))
+		assert.Equal(t, run.Spans.IDs(), out.Emitted().IDs())
 		assert.Equal(t, run.Tokens, out.Bill())
 		assert.Equal(t, run.Calls, out.Calls())
 	})

@@ -1,0 +1,189 @@
+package agentledgerconnector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/connector"
+	"go.opentelemetry.io/collector/connector/connectortest"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+)
+
+// judged returns a run as the processor writes it: cached and reasoning tokens,
+// a call that ran, one that never did, and a model call with no usage.
+func judged(t *testing.T, team string) ptrace.Traces {
+	b := agenttest.NewBuilder(1)
+	agent := b.Add(agenttest.Root, "agent", 0, 1000, agenttest.Agent("planner").With(agenttest.Usage(100, 10)))
+	b.Add(agent, "chat", 10, 200, agenttest.Chat(100, 10, agenttest.Request{Name: "search", ID: "1"}, agenttest.Request{Name: "refund", ID: "2"}).With(agenttest.Attributes{
+		"gen_ai.usage.cache_read.input_tokens": 60, "gen_ai.usage.reasoning.output_tokens": 4, "gen_ai.response.id": "r1", "gen_ai.input.messages": "a secret",
+	}))
+	b.Add(agent, "tool", 210, 300, agenttest.Tool("search", "1").With(agenttest.Attributes{"gen_ai.tool.call.result": "a secret"}))
+	b.Add(agent, "silent", 400, 500, agenttest.Attributes{attr.Operation: "chat"})
+	resource := b.Spans[0].Origin.Resource.Resource().Attributes()
+	resource.PutStr("team", team)
+	resource.PutStr("process.command_args", "a secret")
+	policy, err := judge.Compile(judge.DefaultSettings())
+	require.NoError(t, err)
+	return agenttest.Spans(judge.New(policy).Open(b.ID, b.Spans, judge.Memory{}, 0).Release(true).Spans).Traces()
+}
+
+func load(t *testing.T, text string) (*Config, error) {
+	retrieved, err := confmap.NewRetrievedFromYAML([]byte(text))
+	require.NoError(t, err)
+	conf, err := retrieved.AsConf()
+	require.NoError(t, err)
+	config := NewFactory().CreateDefaultConfig().(*Config)
+	require.NoError(t, conf.Unmarshal(config))
+	return config, config.Validate()
+}
+
+func asTenant(tenant string) context.Context {
+	return client.NewContext(context.Background(), client.Info{Metadata: client.NewMetadata(map[string][]string{"tenant": {tenant}})})
+}
+
+func records(t *testing.T, tenant string) (byEvent map[string][]map[string]any) {
+	config, err := load(t, "dimensions: [team, {name: tenant, source: metadata}, {name: site, default: none}, absent]")
+	require.NoError(t, err)
+	sink := new(consumertest.LogsSink)
+	c, err := NewFactory().CreateTracesToLogs(t.Context(), connectortest.NewNopSettings(metadata.Type), config, sink)
+	require.NoError(t, err)
+	require.NoError(t, c.ConsumeTraces(asTenant(tenant), judged(t, "travel")))
+	require.NoError(t, c.ConsumeTraces(t.Context(), agenttest.Generate(1, agenttest.Options{}).Spans.Traces()))
+	require.Len(t, sink.AllLogs(), 1, "spans that the processor has not seen give no record")
+
+	text, err := (&plog.JSONMarshaler{}).MarshalLogs(sink.AllLogs()[0])
+	require.NoError(t, err)
+	assert.NotRegexp(t, "secret|Oslo", string(text))
+	byEvent = map[string][]map[string]any{}
+	for _, record := range sink.AllLogs()[0].ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+		assert.False(t, record.TraceID().IsEmpty() || record.SpanID().IsEmpty())
+		byEvent[record.EventName()] = append(byEvent[record.EventName()], record.Attributes().AsRaw())
+	}
+	return byEvent
+}
+
+func TestRecords(t *testing.T) {
+	got := records(t, "a")
+	usage, calls := got[usageEvent], got[attr.CallEvent]
+	require.Len(t, usage, 2)
+	assert.Equal(t, map[string]any{
+		attr.BillableInput: int64(100), attr.BillableOutput: int64(10), attr.BillableCacheRead: int64(60), attr.BillableReasoning: int64(4),
+		attr.UsageProvider: "openai", attr.UsageModel: "model-1", attr.UsageAgent: "planner", attr.UsageResponseID: "r1",
+		"team": "travel", "tenant": "a", "site": "none", recordID: usage[0][recordID],
+	}, usage[0])
+	assert.Equal(t, true, usage[1][attr.UsageMissing])
+	assert.NotContains(t, usage[1], attr.BillableInput)
+
+	require.Len(t, calls, 2)
+	assert.Subset(t, calls[0], map[string]any{attr.CallName: "refund", attr.CallOutcome: "unknown", attr.CallAttempts: int64(0)})
+	assert.Subset(t, calls[1], map[string]any{attr.CallName: "search", attr.CallOutcome: "executed", attr.CallAttempts: int64(1)})
+	assert.Len(t, got[attr.FindingEvent], 2)
+}
+
+func TestRecordIDsRepeatOnlyOnAResend(t *testing.T) {
+	ids := map[any]int{}
+	for _, tenant := range []string{"a", "a", "b"} {
+		for _, record := range slices.Concat(slices.Collect(maps.Values(records(t, tenant)))...) {
+			ids[record[recordID]]++
+		}
+	}
+	assert.Equal(t, []int{1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2}, slices.Sorted(maps.Values(ids)))
+}
+
+// meter adds deltas up as the Prometheus exporter does: each must start where its series' last one ended.
+type meter struct {
+	connector.Traces
+	t    *testing.T
+	sink consumertest.MetricsSink
+}
+
+func newMeter(t *testing.T, settings string) *meter {
+	config, err := load(t, settings)
+	require.NoError(t, err)
+	m := &meter{t: t}
+	m.Traces, err = NewFactory().CreateTracesToMetrics(t.Context(), connectortest.NewNopSettings(metadata.Type), config, &m.sink)
+	require.NoError(t, err)
+	return m
+}
+
+func (m *meter) sums(name string, labels ...string) map[string]int64 {
+	sums, ends := map[string]int64{}, map[string]pcommon.Timestamp{}
+	for _, metrics := range m.sink.AllMetrics() {
+		for _, metric := range metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
+			for _, point := range metric.Sum().DataPoints().All() {
+				id := fmt.Sprint(metric.Name(), point.Attributes().AsRaw())
+				assert.Equal(m.t, cmp.Or(ends[id], point.StartTimestamp()), point.StartTimestamp())
+				ends[id] = point.Timestamp()
+				var values []string
+				for _, label := range labels {
+					values = append(values, agenttest.Value(point.Attributes(), label))
+				}
+				if metric.Name() == attr.Prefix+name {
+					sums[strings.Join(values, "/")] += point.IntValue()
+				}
+			}
+		}
+	}
+	return sums
+}
+
+func TestMetrics(t *testing.T) {
+	m := newMeter(t, "dimensions: [team]")
+	for _, team := range []string{"a", "b\xff", "a"} {
+		require.NoError(t, m.ConsumeTraces(t.Context(), judged(t, team)))
+	}
+	assert.Equal(t, map[string]int64{"a": 220, "b": 110}, m.sums("tokens", "team"))
+	assert.Equal(t, map[string]int64{"input/standard": 120, "input/cache_read": 180, "output/standard": 18, "output/reasoning": 12},
+		m.sums("tokens", tokenType, tokenClass))
+	assert.Equal(t, map[string]int64{"search/executed": 3, "refund/unknown": 3}, m.sums("calls", attr.CallName, attr.CallOutcome))
+	assert.Equal(t, map[string]int64{"search": 3}, m.sums("attempts", attr.CallName))
+	assert.Equal(t, map[string]int64{"call_without_span": 3, "usage_missing": 3}, m.sums("findings", attr.FindingRule))
+}
+
+func TestOverflowKeepsTheTotal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMeter(t, "{dimensions: [team], cardinality_limit: 4}")
+		for _, team := range []string{"a", "b", "c", "a"} {
+			require.NoError(t, m.ConsumeTraces(t.Context(), judged(t, team)))
+		}
+		time.Sleep(25 * time.Hour)
+		require.NoError(t, m.ConsumeTraces(t.Context(), judged(t, "d")))
+		assert.Equal(t, map[string]int64{"a/": 220, "/true": 220, "d/": 110}, m.sums("tokens", "team", overflow))
+	})
+}
+
+func TestBadSettings(t *testing.T) {
+	for text, message := range map[string]string{
+		"cardinality_limit: 0":                     "cardinality_limit is 0",
+		"dimensions: [a, a]":                       "listed once",
+		"dimensions: [agent_contract.verdict]":     "does not start with",
+		"dimensions: [{name: a, source: header}]":  `source is "header"`,
+		"dimensions: [gen_ai.input.messages]":      "prompts",
+		"dimensions: [gen_ai.tool.call.arguments]": "prompts",
+		"dimensions: [input.value]":                "prompts",
+	} {
+		_, err := load(t, text)
+		require.ErrorContains(t, err, message)
+	}
+	_, err := load(t, "dimensions: [gen_ai.prompt.name, user.id]")
+	require.NoError(t, err)
+}

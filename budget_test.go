@@ -1,0 +1,168 @@
+package agentcontractprocessor
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+)
+
+func TestOverloadReleasesEarlyAndLosesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, withBuffer(1))
+		var want agenttest.Tokens
+		var rest []agenttest.Spans
+		total := 0
+		for n := range uint64(400) {
+			run := heavy(n, 8<<10)
+			want.Add(run.Tokens)
+			total, rest = total+len(run.Spans), append(rest, run.Spans[len(run.Spans)-1:])
+			r.send(run.Spans[:len(run.Spans)-1])
+			assert.LessOrEqual(t, r.metric("buffer_bytes"), 1<<20)
+		}
+		for _, spans := range rest {
+			r.send(spans)
+		}
+		out := r.after(3 * time.Minute)
+		assert.Len(t, out, total)
+		assert.Equal(t, want, out.Bill())
+		assert.Empty(t, out.With(attr.Findings))
+		assert.Positive(t, r.metric("traces_released", "memory"))
+		r.assertBalanced()
+	})
+}
+
+func TestRunawayTracePushesNoOtherOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, small := start(t, withBuffer(1)), healthy(1, agenttest.Epoch)
+		r.send(small[:2])
+		b, rng := agenttest.NewBuilder(2), rand.New(rand.NewPCG(1, 1))
+		agent := b.Add(agenttest.Root, "runaway", 0, 1e6, agenttest.Agent("runaway"))
+		for i := range 1000 {
+			b.Add(agent, "chat", 300*i, 300*i+100, agenttest.Chat(1, 1).With(agenttest.Attributes{"gen_ai.input.messages": noise(rng, 4<<10)}))
+			r.send(b.Spans[i+1:])
+		}
+		r.send(small[2:])
+		out := r.after(3 * time.Minute)
+		assert.Equal(t, "clean", out.Named("agent")[attr.Verdict])
+		assert.Equal(t, agenttest.Tokens{Input: 1300, Output: 1030}, out.Bill())
+	})
+}
+
+func TestBlockedTenantIsRefusedAndOthersAreNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, withBuffer(2), byTenant)
+		r.answerWith(func(ctx context.Context, _ ptrace.Traces) error {
+			if tenantOf(ctx) == "blocked" {
+				return errUnavailable
+			}
+			return nil
+		})
+		accepted := 0
+		for n := range uint64(300) {
+			spans := heavy(n, 4<<10).Spans
+			if err := r.offer("blocked", spans); err == nil {
+				accepted += len(spans)
+			} else {
+				require.ErrorIs(t, err, errBufferFull)
+				require.False(t, consumererror.IsPermanent(err))
+			}
+			if r.after(time.Second); n%10 == 0 {
+				require.NoError(t, r.offer("flowing", healthy(n, agenttest.Epoch)))
+			}
+		}
+		assert.Positive(t, r.metric("spans_refused", "buffer_full"))
+		r.failWith(nil)
+		r.after(3 * time.Minute)
+		assert.Len(t, r.spansOf("blocked"), accepted)
+		assert.Len(t, r.spansOf("flowing"), 30*4)
+		assert.Empty(t, r.spansOf("flowing").With(attr.Incomplete))
+		r.assertBalanced()
+	})
+}
+
+func TestHangingBackendRefusesRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, withBuffer(1))
+		r.answerWith(hang)
+		var err error
+		for n := uint64(0); err == nil && n < 1000; n++ {
+			err = r.offer("", heavy(n, 8<<10).Spans)
+		}
+		require.ErrorIs(t, err, errBufferFull)
+		assert.LessOrEqual(t, r.metric("buffer_bytes"), 1<<20)
+	})
+}
+
+func TestRequestLargerThanTheBudgetGoesThrough(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, run := start(t, withBuffer(1)), heavy(1, 2<<20)
+		r.send(run.Spans)
+		assert.Equal(t, run.Tokens, r.after(time.Second).Bill())
+	})
+}
+
+func TestOldestMemoriesShrinkToTheirIDs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, first := start(t, withBuffer(1)), healthy(0, agenttest.Epoch)
+		r.send(first[:3])
+		r.after(3 * time.Minute)
+		for n := range uint64(1500) {
+			if r.send(healthy(n+1, agenttest.Epoch)); n%50 == 0 {
+				r.after(11 * time.Second)
+			}
+		}
+		r.send(first[3:])
+		out := r.after(time.Minute)
+		assert.Len(t, out.With(attr.Late), 1)
+		assert.Equal(t, "memory", out.With(attr.Late).Named("agent")[attr.Incomplete])
+		assert.Equal(t, agenttest.Tokens{Input: 1501 * 300, Output: 1501 * 30}, out.Bill())
+	})
+}
+
+func liveHeap() int {
+	var stats runtime.MemStats
+	// The second collection empties the pools.
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+func TestBudgetFollowsRealHeap(t *testing.T) {
+	recording, err := agenttest.Read("testdata/corpus/vercel-ai-genai/subagent.json")
+	require.NoError(t, err)
+	require.Len(t, recording, 12)
+	synctest.Test(t, func(t *testing.T) {
+		const traces = 1500
+		r := start(t, repairing)
+		r.failWith(consumererror.NewPermanent(errUnavailable))
+		idle := liveHeap()
+		for n := range uint64(traces) {
+			for _, span := range recording {
+				span.SetTraceID(agenttest.NewBuilder(n).ID)
+			}
+			r.send(recording[:6])
+			r.send(recording[6:])
+		}
+		assert.InEpsilon(t, liveHeap()-idle, r.metric("buffer_bytes"), 0.15, "waiting")
+
+		r.after(3 * time.Minute)
+		r.stop()
+		counted, _ := r.p.buffer.usage()
+		remembered := liveHeap() - idle
+		assert.InEpsilon(t, remembered, counted, 0.15, "remembered")
+		assert.Less(t, remembered/traces, 1000)
+		t.Log("bytes for a remembered trace of 12 spans:", remembered/traces)
+	})
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+)
+
+func TestRecordings(t *testing.T) {
+	recordings, err := agenttest.Recordings("../../testdata")
+	require.NoError(t, err)
+	require.NotEmpty(t, recordings)
+	for _, want := range recordings {
+		t.Run(strings.TrimPrefix(want.Path, "../../testdata/"), func(t *testing.T) {
+			t.Parallel()
+			var flags []string
+			if want.Config != nil {
+				flags = []string{"--config", write(t, `{"processors": {"agent_contract": `+string(want.Config)+`}}`)}
+			}
+			original, err := os.ReadFile(want.Path)
+			require.NoError(t, err)
+			assertReport(t, &want, check(t, string(original), flags...))
+			assertRepair(t, &want, string(original), flags)
+		})
+	}
+}
+
+func remaining(r *report.Report, level rules.Level) (names []string) {
+	for _, trace := range r.Traces {
+		for _, f := range trace.Findings {
+			if f.Level == level && !f.Repaired && !slices.Contains(names, f.Rule) {
+				names = append(names, f.Rule)
+			}
+		}
+	}
+	return names
+}
+
+func assertReport(t *testing.T, want *agenttest.Recording, got *report.Report) {
+	if want.InputTokens != nil {
+		assert.Equal(t, *want.InputTokens, got.Summary.InputTokens)
+		assert.Equal(t, *want.OutputTokens, got.Summary.OutputTokens)
+	}
+	if want.Errors != nil {
+		assert.ElementsMatch(t, want.Errors, remaining(got, rules.Error))
+	}
+	assert.Subset(t, remaining(got, rules.Warning), want.Warnings)
+	if want.NoOtherWarning {
+		assert.Subset(t, append(want.Warnings, "call_id_missing"), remaining(got, rules.Warning))
+	}
+
+	var calls []map[string]any
+	succeeded := 0
+	for _, trace := range got.Traces {
+		for _, c := range trace.Calls {
+			calls = append(calls, map[string]any{"id": c.ID, "name": c.Name, "outcome": c.Outcome, "failed": c.Failed, "attempts": float64(c.Attempts)})
+			if c.Outcome == "executed" && !c.Failed {
+				succeeded++
+			}
+		}
+	}
+	if want.Succeeded != nil {
+		assert.Equal(t, *want.Succeeded, succeeded)
+	}
+	if want.Calls != nil {
+		require.Len(t, calls, len(want.Calls))
+	}
+	for i, fields := range want.Calls {
+		for field, value := range fields {
+			allowed, isList := value.([]any)
+			if !isList {
+				allowed = []any{value}
+			}
+			assert.Contains(t, allowed, calls[i][field], "call %d, %s", i, field)
+		}
+	}
+}
+
+func assertRepair(t *testing.T, want *agenttest.Recording, original string, flags []string) {
+	repair := func(input string) (string, agenttest.Spans) {
+		done := cli(input, slices.Concat([]string{"repair", "-"}, flags)...)
+		require.Zero(t, done.status, done.stderr)
+		spans, err := agenttest.Read(write(t, done.stdout))
+		require.NoError(t, err)
+		return done.stdout, spans
+	}
+	repaired, once := repair(original)
+	assert.Len(t, once.Emitted(), want.Spans)
+	if want.InputTokens != nil {
+		assert.Equal(t, agenttest.Tokens{Input: *want.InputTokens, Output: *want.OutputTokens}, once.Bill())
+	}
+	assert.Subset(t, []string{"span_unfinished", "outcome_invalid", "usage_invalid"}, remaining(check(t, repaired, flags...), rules.Error))
+
+	_, twice := repair(repaired)
+	assert.Equal(t, once.Canonical(), twice.Canonical())
+
+	spans, err := agenttest.Read(want.Path)
+	require.NoError(t, err)
+	_, shuffled := repair(lines(t, spans.Shuffled(rand.New(rand.NewPCG(1, 1)))))
+	assert.Equal(t, once.Canonical(), shuffled.Canonical())
+}

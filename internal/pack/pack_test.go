@@ -1,0 +1,80 @@
+package pack_test
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+)
+
+func recordings(t testing.TB) agenttest.Spans {
+	spans, err := agenttest.Read("../../testdata/corpus/strands-plus-otel-openai")
+	require.NoError(t, err)
+	return spans.Shuffled(rand.New(rand.NewPCG(1, 1)))
+}
+
+func split(td ptrace.Traces) []pack.Part {
+	var splitter pack.Splitter
+	parts := splitter.Survey(td)
+	splitter.Pack(td)
+	return parts
+}
+
+func TestPackedSpansComeBackWholeAndByTrace(t *testing.T) {
+	spans := recordings(t)
+	var out agenttest.Spans
+	for _, part := range split(spans.Traces()) {
+		loose := pack.Loose(part.Packed)
+		twice := new(pack.Compressor).Compress([]pack.Chunk{loose, loose})
+		assert.Less(t, twice.Heap(), loose.Heap())
+		unpacked, err := new(pack.Unpacker).Unpack(nil, twice)
+		require.NoError(t, err)
+		require.Len(t, unpacked, 2*part.Spans)
+		for _, span := range unpacked {
+			assert.Equal(t, part.ID, span.TraceID())
+		}
+		out = append(out, unpacked[part.Spans:]...)
+	}
+	assert.Equal(t, spans.Canonical(), out.Canonical())
+}
+
+func TestBatchesAreBoundedInSpansAndBytes(t *testing.T) {
+	b := agenttest.NewBuilder(1)
+	for range pack.MaxBatchSpans + 1 {
+		b.Add(agenttest.Root, "small", 0, 1, nil)
+	}
+	b.Add(agenttest.Root, strings.Repeat("x", pack.MaxBatchBytes), 0, 1, nil)
+	b.Add(agenttest.Root, "small", 0, 1, nil)
+	var batcher pack.Batcher
+	for _, span := range b.Spans {
+		batcher.Add(span)
+	}
+	var counts []int
+	for _, batch := range batcher.Take() {
+		counts = append(counts, batch.SpanCount())
+	}
+	assert.Equal(t, []int{pack.MaxBatchSpans, 1, 1, 1}, counts)
+}
+
+func FuzzDamagedChunkCostsNoOther(f *testing.F) {
+	b := agenttest.NewBuilder(1)
+	b.Add(agenttest.Root, "whole", 0, 1, agenttest.Agent("a"))
+	whole := split(b.Spans.Traces())[0].Packed
+	for _, length := range []int{1, len(whole) / 2, len(whole)} {
+		f.Add(whole[:length])
+	}
+	f.Add([]byte{0, 0})
+	f.Fuzz(func(t *testing.T, damaged []byte) {
+		spans, err := new(pack.Unpacker).Unpack(nil, pack.Loose(damaged), pack.Loose(whole))
+		if err != nil {
+			require.ErrorIs(t, err, pack.ErrDamaged)
+		}
+		require.Equal(t, "whole", spans[len(spans)-1].Name())
+	})
+}

@@ -1,0 +1,261 @@
+package agentcontractprocessor
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+)
+
+func TestWindow(t *testing.T) {
+	whole := healthy(1, agenttest.Epoch)
+	for name, test := range map[string]struct {
+		spans      agenttest.Spans
+		wait       time.Duration
+		reason     string
+		incomplete int
+	}{
+		"complete":      {whole, 10 * time.Second, "complete", 0},
+		"root awaited":  {whole[:3], 2 * time.Minute, "idle", 3},
+		"call awaited":  {agenttest.Spans{whole[0], whole[3]}, 2 * time.Minute, "idle", 0},
+		"no GenAI span": {foreign(1), 10 * time.Second, "non_genai", 0},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r := start(t)
+			r.send(test.spans)
+			assert.Empty(t, r.after(test.wait-tick))
+			assert.Equal(t, len(test.spans), r.metric("spans_held"))
+			out := r.after(2 * tick)
+			assert.Len(t, out, len(test.spans))
+			assert.Len(t, out.With(attr.Incomplete), test.incomplete)
+			assert.Equal(t, 1, r.metric("traces_released", test.reason))
+			r.assertBalanced()
+		})
+	}
+}
+
+func TestAwaitedSpanRestoresTheGracePeriod(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, spans := start(t), healthy(1, agenttest.Epoch)
+		r.send(slices.Delete(slices.Clone(spans), 1, 2))
+		assert.Empty(t, r.after(time.Minute))
+		r.send(spans[1:2])
+		assert.Equal(t, "clean", r.after(11 * time.Second).Named("agent")[attr.Verdict])
+	})
+}
+
+func TestMaxAgeCutsABusyTraceShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, b := start(t), agenttest.NewBuilder(1)
+		agent := b.Add(agenttest.Root, "agent", 0, 1e6, agenttest.Agent("planner").With(agenttest.Usage(16*5, 16)))
+		for minute := range 16 {
+			b.Add(agent, "chat", minute*60_000, minute*60_000+500, agenttest.Chat(5, 1))
+			r.send(b.Spans[minute+1:])
+			r.after(59 * time.Second)
+		}
+		assert.Equal(t, "max_age", r.spans().Named("chat")[attr.Incomplete])
+		r.send(b.Spans[:1])
+		out := r.after(time.Minute)
+		assert.Equal(t, agenttest.Tokens{Input: 80, Output: 16}, out.Bill())
+		assert.Empty(t, out.With(attr.Findings))
+	})
+}
+
+func TestLateSpansAndCopies(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, spans := start(t), healthy(1, agenttest.Epoch)
+		r.send(spans[:2])
+		r.after(3 * time.Minute)
+		r.send(spans[1:])
+		out := r.after(11 * time.Second)
+		assert.Len(t, out, 4)
+		assert.Len(t, out.With(attr.Late), 2)
+		assert.Equal(t, healthyBill, out.Bill())
+		assert.Equal(t, 1, r.metric("spans_removed", "duplicate"))
+		assert.Equal(t, 2, r.metric("spans_late"))
+
+		r.after(time.Hour)
+		assert.Zero(t, r.metric("buffer_bytes"), "the trace is forgotten after late_span_ttl")
+		r.assertBalanced()
+	})
+}
+
+func TestDroppedTokensAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, spans := start(t, func(c *Config) { c.Action = judge.Drop }), healthy(1, agenttest.Epoch)
+		spans[1].SetEndTimestamp(spans[3].EndTimestamp() + 1e9)
+		r.send(spans)
+		assert.Empty(t, r.after(time.Minute))
+		assert.Equal(t, 4, r.metric("spans_removed", "dropped"))
+		assert.Equal(t, 300, r.metric("tokens_dropped", "input"))
+		assert.Equal(t, 1, r.metric("findings", "outlives_agent"))
+		assert.Equal(t, 1, r.metric("traces_released", "violated"))
+	})
+}
+
+func TestNonGenAIWaitOfZero(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, func(c *Config) { c.Window.NonGenAIWait = 0 })
+		r.send(foreign(1))
+		assert.Equal(t, foreign(1).Canonical(), r.spans().Canonical())
+
+		mixed := slices.Concat(foreign(2), healthy(3, agenttest.Epoch))
+		r.failWith(errUnavailable)
+		require.ErrorIs(t, r.offer("", mixed), errUnavailable)
+		assert.Zero(t, r.metric("spans_held"), "none of a refused request is kept")
+		r.failWith(consumererror.NewPermanent(errUnavailable))
+		r.send(foreign(4))
+		assert.Equal(t, 2, r.metric("spans_removed", "refused"))
+
+		r.failWith(nil)
+		r.send(mixed)
+		assert.Len(t, r.spans(), 4)
+		assert.Equal(t, healthyBill, r.after(time.Minute).Bill())
+		r.assertBalanced()
+	})
+}
+
+func TestAnyBatchingGivesTheSameSpans(t *testing.T) {
+	var spans agenttest.Spans
+	for n := range uint64(60) {
+		spans = append(spans, agenttest.Generate(n, agenttest.Options{Faults: true, Echoes: true}).Spans...)
+		spans = append(spans, foreign(1000+n)...)
+	}
+	var first []string
+	for _, size := range []int{len(spans), 1, 37} {
+		bubble(t, strconv.Itoa(size), func(t *testing.T) {
+			r := start(t, repairing, withBuffer(8))
+			var senders sync.WaitGroup
+			for request := range slices.Chunk(spans.Shuffled(rand.New(rand.NewPCG(1, uint64(size)))), size) {
+				senders.Go(func() { assert.NoError(t, r.offer("", request)) })
+			}
+			senders.Wait()
+			if out := r.after(3 * time.Minute).Canonical(); first == nil {
+				first = out
+			} else {
+				assert.Equal(t, first, out)
+			}
+			r.assertBalanced()
+		})
+	}
+}
+
+func TestSpansThatComeWhileTheirTraceIsJudged(t *testing.T) {
+	r := start(t, func(c *Config) {
+		c.Window.GracePeriod, c.Window.NonGenAIWait, c.MaxBufferMiB = 0, time.Millisecond, 64
+	})
+	var want agenttest.Tokens
+	var senders sync.WaitGroup
+	total := 0
+	for n := range uint64(200) {
+		run := agenttest.Generate(n, agenttest.Options{Echoes: true})
+		want.Add(run.Tokens)
+		total += len(run.Spans)
+		senders.Go(func() {
+			for request := range slices.Chunk(run.Spans.Shuffled(rand.New(rand.NewPCG(n, 3))), 1) {
+				assert.NoError(t, r.offer("", request))
+				r.p.buffer.advance(time.Now())
+			}
+		})
+	}
+	senders.Wait()
+	r.stop()
+	assert.Len(t, r.spans(), total)
+	assert.Equal(t, want, r.spans().Bill())
+}
+
+func TestBatchesAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t)
+		for n := range uint64(100) {
+			r.send(heavy(n, 8<<10).Spans)
+		}
+		r.after(time.Minute)
+		assert.Less(t, len(r.batches), 10, "traces that are due together leave together")
+		for _, batch := range r.batches {
+			assert.LessOrEqual(t, (&ptrace.ProtoMarshaler{}).TracesSize(batch), pack.MaxBatchBytes)
+		}
+		assert.Zero(t, r.metric("spans_held"))
+	})
+}
+
+func TestRestartWithoutStorage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		before, spans := start(t, repairing), healthy(1, time.Now())
+		before.send(spans[:1])
+		before.after(time.Second)
+		before.stop()
+		assert.Equal(t, "shutdown", before.spans().Named("ask")[attr.Incomplete])
+		require.ErrorIs(t, before.offer("", spans), errStopped)
+
+		after := start(t, repairing)
+		after.send(spans[1:])
+		out := slices.Concat(before.spans(), after.after(3*time.Minute))
+		assert.Equal(t, "restart", out.Named("agent")[attr.Incomplete])
+		assert.Equal(t, healthyBill, out.Bill())
+		assert.Empty(t, out.With(attr.Findings))
+	})
+}
+
+func TestTenantsShareNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, byTenant, func(c *Config) { c.MetadataCardinalityLimit = 2 })
+		r.answerWith(func(ctx context.Context, _ ptrace.Traces) error {
+			assert.Empty(t, client.FromContext(ctx).Metadata.Get("authorization"))
+			return nil
+		})
+		spans := healthy(1, agenttest.Epoch)
+		require.NoError(t, r.offer("a", spans))
+		require.NoError(t, r.offer("b", spans))
+		require.ErrorIs(t, r.offer("c", spans), errTooManyTenants)
+		r.after(time.Minute)
+		require.NoError(t, r.offer("c", spans))
+		r.after(time.Minute)
+		for _, tenant := range []string{"a", "b", "c"} {
+			assert.Equal(t, healthyBill, r.spansOf(tenant).Bill(), tenant)
+		}
+	})
+}
+
+func TestSpansWithoutATraceIDAreNeverDroppedOrRemembered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, spans := start(t, func(c *Config) { c.Action = judge.Drop }), healthy(1, agenttest.Epoch)
+		spans[1].SetEndTimestamp(0)
+		for _, span := range spans {
+			span.SetTraceID(pcommon.TraceID{})
+		}
+		r.send(spans)
+		assert.Len(t, r.after(time.Minute), 4)
+		assert.Zero(t, r.metric("buffer_bytes"))
+	})
+}
+
+func TestFaultInTheJudgeLosesNoSpan(t *testing.T) {
+	spans := healthy(1, agenttest.Epoch)
+	var splitter pack.Splitter
+	parts := splitter.Survey(spans.Traces())
+	splitter.Pack(spans.Traces())
+	core, logs := observer.New(zap.ErrorLevel)
+	broken := examiner{judge: judge.New(nil), logger: zap.New(core)}
+	result, _ := broken.examine(&dueTrace{heldTrace: &heldTrace{chunks: []pack.Chunk{pack.Loose(parts[0].Packed)}}})
+	assert.Equal(t, spans.Canonical(), agenttest.Spans(result.Spans).Canonical())
+	assert.Equal(t, 1, logs.Len())
+}

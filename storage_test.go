@@ -1,0 +1,266 @@
+package agentcontractprocessor
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+)
+
+var diskID = component.MustNewID("disk")
+
+// disk is a storage extension whose batches are not atomic.
+type disk struct {
+	component.StartFunc
+	component.ShutdownFunc
+	mu      sync.Mutex
+	records map[string][]byte
+	full    bool
+	// onChange is called, with mu held, after each single write or deletion.
+	onChange func()
+}
+
+func newDisk() *disk { return &disk{records: map[string][]byte{}, onChange: func() {}} }
+
+func (d *disk) GetExtensions() map[component.ID]component.Component {
+	return map[component.ID]component.Component{diskID: d, component.MustNewID("other"): struct{ component.Component }{}}
+}
+
+func (d *disk) GetClient(context.Context, component.Kind, component.ID, string) (storage.Client, error) {
+	return d, nil
+}
+
+func (d *disk) Get(ctx context.Context, key string) ([]byte, error) {
+	operation := storage.GetOperation(key)
+	err := d.Batch(ctx, operation)
+	return operation.Value, err
+}
+
+func (d *disk) Set(ctx context.Context, key string, value []byte) error {
+	return d.Batch(ctx, storage.SetOperation(key, value))
+}
+
+func (d *disk) Delete(ctx context.Context, key string) error {
+	return d.Batch(ctx, storage.DeleteOperation(key))
+}
+
+func (*disk) Close(context.Context) error { return nil }
+
+func (d *disk) Batch(_ context.Context, operations ...*storage.Operation) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, operation := range operations {
+		switch {
+		case operation.Type == storage.Get:
+			operation.Value = bytes.Clone(d.records[operation.Key])
+			continue
+		case operation.Type == storage.Delete:
+			delete(d.records, operation.Key)
+		case d.full:
+			return storage.ErrStorageFull
+		default:
+			d.records[operation.Key] = bytes.Clone(operation.Value)
+		}
+		d.onChange()
+	}
+	return nil
+}
+
+func (d *disk) Walk(_ context.Context, visit storage.WalkFunc) error {
+	for _, key := range d.keys("") {
+		if _, err := visit(key, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *disk) keys(prefix string) []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.records)), func(key string) bool { return !strings.HasPrefix(key, prefix) })
+}
+
+func (d *disk) setFull(full bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.full = full
+}
+
+func stored(c *Config) { c.Storage = &diskID }
+
+func startOn(t *testing.T, d *disk, options ...option) *rig {
+	r := newRig(t, append(options, stored)...)
+	require.NoError(t, r.p.Start(t.Context(), d))
+	return r
+}
+
+func TestCrashAtEveryStep(t *testing.T) {
+	// Each trace comes in three requests. The last is late, and some are sent twice.
+	var requests [3][]agenttest.Spans
+	var want agenttest.Tokens
+	var all agenttest.Spans
+	for n := range uint64(4) {
+		run := agenttest.Generate(n+20, agenttest.Options{Faults: true, Echoes: true})
+		want.Add(run.Tokens)
+		all = append(all, run.Spans...)
+		third := len(run.Spans) / 3
+		for i, part := range []agenttest.Spans{run.Spans[:third+1], run.Spans[third : 2*third+1], run.Spans[2*third:]} {
+			requests[i] = append(requests[i], part)
+		}
+	}
+	script := slices.Concat(requests[0], requests[1], []agenttest.Spans{nil}, requests[2], []agenttest.Spans{nil})
+	var acknowledged atomic.Int64
+	play := func(r *rig, from int) {
+		for i := from; i < len(script); i++ {
+			if script[i] == nil {
+				r.after(3 * time.Minute)
+			} else {
+				require.NoError(r.t, r.offer("a", script[i]))
+			}
+			acknowledged.Store(int64(i + 1))
+		}
+	}
+
+	type crash struct {
+		records   map[string][]byte
+		next      int
+		delivered agenttest.Spans
+	}
+	var crashes []crash
+	synctest.Test(t, func(t *testing.T) {
+		d := newDisk()
+		r := startOn(t, d, repairing, byTenant)
+		note := func() { crashes = append(crashes, crash{maps.Clone(d.records), int(acknowledged.Load()), r.spans()}) }
+		d.onChange = func() {
+			if n := len(crashes); n > 0 {
+				// The crash may come after a delivery, and before the write that follows it.
+				crashes = append(crashes, crash{crashes[n-1].records, crashes[n-1].next, r.spans()})
+			}
+			note()
+		}
+		play(r, 0)
+		assert.Empty(t, slices.Concat(d.keys("spans/"), d.keys("output/")))
+	})
+	require.Greater(t, len(crashes), 40)
+
+	for i, c := range crashes {
+		bubble(t, strconv.Itoa(i), func(t *testing.T) {
+			d := newDisk()
+			d.records = maps.Clone(c.records)
+			r := startOn(t, d, repairing, byTenant)
+			play(r, c.next)
+			out := slices.Concat(c.delivered, r.spansOf("a"))
+			distinct := out.Distinct()
+			assert.Equal(t, all.IDs(), distinct.Emitted().IDs())
+			assert.Equal(t, want, distinct.Bill())
+			assert.Len(t, slices.Compact(out.Canonical()), len(distinct), "a span that is delivered twice is the same both times")
+			assert.Empty(t, slices.Concat(d.keys("spans/"), d.keys("output/")))
+			r.assertBalanced()
+		})
+	}
+}
+
+func TestRestartWithStorageCutsNothingShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, spans := newDisk(), healthy(1, time.Now())
+		before := startOn(t, d)
+		before.send(spans[:2])
+		before.after(time.Second)
+		before.stop()
+		assert.Empty(t, before.spans())
+
+		after := startOn(t, d)
+		after.send(spans[2:])
+		assert.Equal(t, "clean", after.after(time.Minute).Named("agent")[attr.Verdict])
+
+		after.after(2 * time.Hour)
+		after.send(healthy(2, time.Now()))
+		after.after(time.Minute)
+		assert.Len(t, d.keys("memory/"), 1, "memories are deleted after late_span_ttl")
+	})
+}
+
+func TestDamagedRecordsAreSkippedAndCounted(t *testing.T) {
+	for _, prefix := range []string{"spans/", "output/", "memory/"} {
+		bubble(t, prefix, func(t *testing.T) {
+			d := newDisk()
+			before := startOn(t, d)
+			before.failWith(errUnavailable)
+			before.send(healthy(1, agenttest.Epoch))
+			before.after(time.Minute)
+			before.send(healthy(2, agenttest.Epoch))
+			before.failWith(nil)
+			before.after(time.Minute)
+			before.failWith(errUnavailable)
+			before.send(healthy(3, agenttest.Epoch))
+			before.after(time.Minute)
+			before.send(healthy(4, agenttest.Epoch))
+			before.stop()
+
+			damaged := d.keys(prefix)[0]
+			d.records[damaged][10] ^= 1
+			after := startOn(t, d)
+			assert.Equal(t, 1, after.metric("storage_faults", "damaged_record"))
+			assert.Len(t, after.after(time.Minute), map[string]int{"spans/": 4, "output/": 4, "memory/": 8}[prefix])
+			assert.NotContains(t, d.keys(prefix), damaged)
+		})
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDisk()
+		r := startOn(t, d)
+		r.send(healthy(1, agenttest.Epoch))
+		d.setFull(true)
+		err := r.offer("", healthy(2, agenttest.Epoch))
+		require.ErrorContains(t, err, "could not be stored")
+		assert.False(t, consumererror.IsPermanent(err))
+
+		assert.Len(t, r.after(time.Minute), 4, "what was accepted still leaves")
+		assert.Empty(t, d.keys("spans/"), "and frees its room")
+		d.setFull(false)
+		r.send(healthy(2, agenttest.Epoch))
+		assert.Len(t, r.after(time.Minute), 8)
+		r.assertBalanced()
+	})
+}
+
+func TestRefusedRequestIsNotLeftInStorage(t *testing.T) {
+	d := newDisk()
+	r := startOn(t, d, func(c *Config) { c.Window.NonGenAIWait = 0 })
+	r.failWith(errUnavailable)
+	require.Error(t, r.offer("", slices.Concat(foreign(1), healthy(2, agenttest.Epoch))))
+	assert.Empty(t, d.keys("spans/"))
+}
+
+func TestUnusableStorageStopsStartUp(t *testing.T) {
+	d := newDisk()
+	d.records["version"] = []byte("2")
+	for id, message := range map[string]string{
+		"disk":   `storage "disk": it holds format version "2", and this release reads version 1`,
+		"absent": "must be listed under service::extensions",
+		"other":  "must be a storage extension",
+	} {
+		r := newRig(t, func(c *Config) { c.Storage = new(component.MustNewID(id)) })
+		require.ErrorContains(t, r.p.Start(t.Context(), d), message)
+	}
+	assert.Equal(t, []string{"version"}, d.keys(""))
+}
