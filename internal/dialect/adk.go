@@ -22,7 +22,7 @@ func readADK(s *span) {
 		return
 	}
 	switch name := s.source.Name(); {
-	case name == "call_llm":
+	case name == "call_llm" || s.Role == facts.Model && s.has(adkResponseKey):
 		s.asModel()
 		s.readADKResponse()
 	case s.str(toolNameKey) == "(merged tools)" || name == "execute_tool (merged)":
@@ -51,6 +51,7 @@ func (s *span) readADKResponse() {
 			s.request(part.Get("function_call"), requestShape{"id", "name", "args"})
 		})
 	}
+	s.excuse("set_model_response")
 	s.Mark(facts.RequestsCut, isCut(payload))
 	if strings.Contains(payload, `"cached`) {
 		s.countInContent(facts.CacheRead, gjson.Get(payload, "usageMetadata.cachedContentTokenCount").Num)

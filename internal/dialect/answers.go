@@ -23,6 +23,8 @@ var refusals = []struct {
 	{"Tool execution was not approved.", facts.Rejected},                           // OpenAI Agents
 	{"Tool call was not approved by the user", facts.Rejected},                     // Mastra
 	{"Tool not executed - a final result was already processed.", facts.Cancelled}, // Pydantic AI
+	{"User rejected the tool call for ", facts.Rejected},                           // LangChain
+	{"Tool cancelled by hook", facts.Cancelled},                                    // Strands
 	{"tool cancelled by user", facts.Cancelled},                                    // Strands
 }
 
@@ -42,26 +44,48 @@ func refusalIn(result string) facts.Outcome {
 // Input messages are the bulk of a trace, so this is apart from Read: it is
 // needed only when a request has no span.
 func (r *Reader) ReadAnswers(source ptrace.Span, into *facts.Span) {
-	if into.Role != facts.Model && into.Role != facts.Agent {
+	if into.Role != facts.Model && into.Role != facts.Agent && into.Role != facts.Step {
 		return
 	}
-	s := &r.span
+	s, said := &r.span, answers{}
 	s.load(source, "", into)
-	s.readAnswers(s.str(inputMessagesKey), true)
-	for _, event := range source.Events().All() {
-		s.readAnswers(eventText(event, keys[inputMessagesKey].name), true)
+	for _, read := range answerReaders {
+		read(s, said)
 	}
-	if into.Role == facts.Agent {
-		s.readAnswers(s.str(outputMessagesKey), false)
+	for _, id := range slices.Sorted(maps.Keys(said)) {
+		s.answer(said[id])
 	}
 }
 
-func (s *span) readAnswers(payload string, inInput bool) {
+// answerReaders each know one form of messages.
+var answerReaders = []func(*span, answers){
+	readConventionsAnswers, readOpenInferenceAnswers, readVercelAnswers, readStrandsAnswers, readPydanticAnswers,
+}
+
+// answers has the last word on each id: messages replay history, and ids repeat.
+type answers map[string]facts.Answer
+
+func (a answers) add(answer facts.Answer) {
+	key := cmp.Or(answer.ID, answer.Name)
+	if !answer.InInput {
+		key += " in the output"
+	}
+	a[key] = answer
+}
+
+func readConventionsAnswers(s *span, said answers) {
+	said.read(s.str(inputMessagesKey), true)
+	for _, event := range s.source.Events().All() {
+		said.read(eventText(event, keys[inputMessagesKey].name), true)
+	}
+	said.read(s.str(outputMessagesKey), false)
+}
+
+// read reads messages in the conventions' schema.
+func (a answers) read(payload string, inInput bool) {
 	if !containsAny(payload, "tool_call_response", "tool_approval_request") {
 		return
 	}
-	// Messages replay history and ids repeat, so only the last word on each id counts.
-	latest := map[string]facts.Answer{}
 	each(gjson.Parse(payload), func(message gjson.Result) {
 		each(message.Get("parts"), func(part gjson.Result) {
 			answer := facts.Answer{ID: realID(text(part.Get("id"))), Name: text(part.Get("name")), InInput: inInput}
@@ -74,12 +98,9 @@ func (s *span) readAnswers(payload string, inInput bool) {
 			default:
 				return
 			}
-			latest[cmp.Or(answer.ID, answer.Name)] = answer
+			a.add(answer)
 		})
 	})
-	for _, id := range slices.Sorted(maps.Keys(latest)) {
-		s.answer(latest[id])
-	}
 }
 
 func refusalInPart(part gjson.Result) facts.Outcome {

@@ -76,9 +76,7 @@ func readConventions(s *span) {
 		}
 		s.Mark(facts.OutcomeDeclared, s.Outcome != 0)
 	}
-	for _, event := range s.source.Events().All() {
-		s.readEvent(event)
-	}
+	s.readEvents()
 }
 
 func roleOfOperation(operation string) facts.Role {
@@ -132,6 +130,12 @@ func (s *span) readResponse() {
 	s.Mark(facts.ForcedTool, s.has(toolChoiceKey) && namesOneTool(gjson.Parse(s.str(toolChoiceKey))))
 	if len(s.Requests) == 0 {
 		s.readOutputMessages(s.str(outputMessagesKey))
+	}
+}
+
+func (s *span) readEvents() {
+	for _, event := range s.source.Events().All() {
+		s.readEvent(event)
 	}
 }
 

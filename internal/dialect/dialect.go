@@ -34,6 +34,9 @@ var dialects = []func(*span){
 	readSpring,
 	readOpenLIT,
 	readClaudeCode,
+	readLangfuse,
+	readMLflow,
+	readLangSmith,
 }
 
 // The W3C trace flags that OTLP extends: whether the parent's place is known, and is remote.
@@ -63,6 +66,7 @@ func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
 	}
 	if !s.marked && !hasGenAIScope(scope) {
 		into.CallID, into.Arrived.CallID = "", ""
+		s.readEvents() // A policy's decision may be on any span.
 		return
 	}
 	for _, read := range dialects {

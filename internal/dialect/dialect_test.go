@@ -84,6 +84,26 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 			attributes: chat.With(attrs{"gen_ai.output.messages": `[{"parts":[{"type":"tool_call","id":"1","name":"a"},{"type":"tool_call","id":"2","name":"sea`}),
 			want:       summary{role: facts.Model, requests: "a:1", traits: facts.RequestsCut},
 		},
+		"messages cut after an inner bracket": {
+			attributes: chat.With(attrs{"gen_ai.output.messages": `[{"parts":[{"type":"tool_call","id":"1","name":"a","arguments":["}]\"}]"]`}),
+			want:       summary{role: facts.Model, requests: "a:1", traits: facts.RequestsCut},
+		},
+		"Langfuse": {
+			attributes: attrs{"langfuse.observation.type": "generation", "langfuse.observation.usage_details": `{"input":37,"input_cache_read":64,"output":7,"total":108}`},
+			want:       summary{role: facts.Model, usage: facts.Usage{37, 7, 64}, traits: facts.UsageInContent | facts.ExcludesCache},
+		},
+		"Langfuse with OpenAI's usage": {
+			attributes: attrs{
+				"langfuse.observation.type":          "generation",
+				"langfuse.observation.usage_details": `{"prompt_tokens":101,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":64}}`,
+			},
+			want: summary{role: facts.Model, usage: facts.Usage{101, 7, 64}, traits: facts.UsageInContent},
+		},
+		"MLflow": {
+			attributes: attrs{"mlflow.spanType": `"CHAT_MODEL"`, "mlflow.chat.tokenUsage": `{"input_tokens": 101, "output_tokens": 7}`},
+			want:       summary{role: facts.Model, usage: facts.Usage{101, 7}, traits: facts.UsageInContent},
+		},
+		"LangSmith prompt template": {attributes: chat.With(attrs{"langsmith.span.kind": "prompt"}), want: summary{role: facts.Step, traits: facts.CopiesUsage}},
 		"several choices": {
 			attributes: chat.With(attrs{
 				"gen_ai.request.choice.count": 2,

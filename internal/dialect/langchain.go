@@ -26,6 +26,7 @@ func readLangChain(s *span) {
 		}
 	case facts.Model:
 		s.readLangChainIDs()
+		s.excuseLangChainOutput()
 	case facts.Tool:
 		s.readToolMessage()
 	}
@@ -42,6 +43,14 @@ func (s *span) readLangChainIDs() {
 			s.Requests[next].ID = text(call.Get("id"))
 			next++
 		}
+	})
+}
+
+// excuseLangChainOutput finds the tool of a response format. It is named after its schema's title, or else numbered.
+func (s *span) excuseLangChainOutput() {
+	s.excuseIf(func(name string) bool {
+		return strings.TrimRight(name, "0123456789") == "extract-" ||
+			s.contains(oiParametersKey, `"description":"","parameters":{"title":"`+name+`"`)
 	})
 }
 

@@ -12,6 +12,7 @@ var (
 	mastraTypeKey       = marker("mastra.span.type")
 	mastraResumedKey    = field("mastra.metadata.resumed")
 	mastraFirstTokenKey = field("mastra.completion_start_time")
+	mastraMessagesKey   = field("mastra.processor_run.input")
 	mastraRunKey        = field("mastra.agent_run.output")
 	mastraStepKey       = field("mastra.model_step.output")
 	mastraChunkKey      = field("mastra.model_chunk.output")

@@ -41,9 +41,25 @@ func text(value gjson.Result) string {
 
 // isCut reports whether a payload was truncated, as SDKs do to long attributes.
 func isCut(payload string) bool {
-	payload = strings.TrimSpace(payload)
-	return strings.HasPrefix(payload, "[") && !strings.HasSuffix(payload, "]") ||
-		strings.HasPrefix(payload, "{") && !strings.HasSuffix(payload, "}")
+	if payload = strings.TrimSpace(payload); payload == "" || payload[0] != '[' && payload[0] != '{' {
+		return false
+	}
+	// A cut can fall right after an inner bracket, so they are counted.
+	depth, quoted := 0, false
+	for i := 0; i < len(payload); i++ {
+		switch c := payload[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > 0
 }
 
 // requestShape gives the paths to a request's fields inside its JSON object.
@@ -195,7 +211,11 @@ func namesOneTool(choice gjson.Result) bool {
 
 // excuse marks the requests for an output tool, which are named with the prefix, as needing no span.
 func (s *span) excuse(prefix string) {
+	s.excuseIf(func(name string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func (s *span) excuseIf(needsNoSpan func(tool string) bool) {
 	for i := range s.Requests {
-		s.Requests[i].Optional = s.Requests[i].Optional || strings.HasPrefix(s.Requests[i].Name, prefix)
+		s.Requests[i].Optional = s.Requests[i].Optional || needsNoSpan(s.Requests[i].Name)
 	}
 }

@@ -1,6 +1,9 @@
 package dialect
 
 import (
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -60,5 +63,27 @@ func readOpenInference(s *span) {
 		s.Mark(facts.ForcedTool, len(s.Requests) > 0 && namesOneTool(gjson.Get(s.str(oiParametersKey), "tool_choice")))
 	default:
 		s.Role = facts.Aside
+	}
+}
+
+func readOpenInferenceAnswers(s *span, said answers) {
+	attributes := s.source.Attributes()
+	results := map[int]facts.Answer{}
+	for name, value := range attributes.All() {
+		digits, field, _ := strings.Cut(strings.TrimPrefix(name, "llm.input_messages."), ".message.")
+		if field != "tool_call_id" && field != "content" {
+			continue
+		}
+		position, _ := strconv.Atoi(digits)
+		answer := results[position]
+		if answer.InInput = true; field == "tool_call_id" {
+			answer.ID = value.AsString()
+		} else if answer.Outcome = refusalIn(value.Str()); answer.Outcome != 0 && answer.ID == "" {
+			_, answer.ID, _ = strings.Cut(value.Str(), " with id ") // LangChain's messages have no id but this.
+		}
+		results[position] = answer
+	}
+	for _, position := range slices.Sorted(maps.Keys(results)) {
+		said.add(results[position])
 	}
 }

@@ -12,7 +12,7 @@ var (
 	pydanticArgumentsKey = field("tool_arguments")
 	pydanticDeferralKey  = field("pydantic_ai.tool.deferral.name")
 	pydanticStageKey     = field("pydantic_ai.tool.failure_stage")
-	_                    = marker("pydantic_ai.all_messages")
+	pydanticMessagesKey  = marker("pydantic_ai.all_messages")
 
 	_ = declareUsage(aliases{
 		facts.Input:      {"gen_ai.aggregated_usage.input_tokens"},
@@ -39,3 +39,5 @@ func readPydantic(s *span) {
 	s.Mark(facts.Failed, s.has(pydanticStageKey))
 	s.Mark(facts.Paused, s.has(pydanticDeferralKey) || s.Is(facts.Failed) && s.raised("ApprovalRequired", "CallDeferred"))
 }
+
+func readPydanticAnswers(s *span, said answers) { said.read(s.str(pydanticMessagesKey), false) }

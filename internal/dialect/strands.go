@@ -65,3 +65,14 @@ func (s *span) readStrandsRequests(message string) {
 		s.request(block, requestShape{"toolUseId", "name", "input"})
 	})
 }
+
+func readStrandsAnswers(s *span, said answers) {
+	for _, event := range s.source.Events().All() {
+		if event.Name() == "gen_ai.tool.message" {
+			each(gjson.Parse(eventText(event, "content")), func(block gjson.Result) {
+				result := block.Get("toolResult")
+				said.add(facts.Answer{ID: text(result.Get("toolUseId")), Outcome: refusalIn(result.Get("content.0.text").Str), InInput: true})
+			})
+		}
+	}
+}

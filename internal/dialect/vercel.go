@@ -17,6 +17,8 @@ var (
 	vercelResponseKey  = field("ai.response.id")
 	vercelFinishKey    = field("ai.response.finishReason")
 	vercelRequestsKey  = field("ai.response.toolCalls")
+	vercelToolsKey     = field("ai.prompt.tools")
+	vercelMessagesKey  = field("ai.prompt.messages")
 	vercelChoiceKey    = field("ai.prompt.toolChoice")
 	vercelToolKey      = field("ai.toolCall.name")
 	vercelArgumentsKey = field("ai.toolCall.args")
@@ -52,7 +54,7 @@ func readVercel(s *span) {
 		s.Mark(facts.AsksForTools, s.contains(vercelFinishKey, toolFinishReasons...))
 		s.Mark(facts.ForcedTool, strings.Contains(operation, "Object") || namesOneTool(gjson.Parse(s.str(vercelChoiceKey))))
 		s.readVercelRequests()
-	case strings.HasSuffix(operation, "Text"):
+	case strings.HasSuffix(operation, "Text") || strings.HasSuffix(operation, "Object"):
 		s.Role = facts.Agent
 	default:
 		s.Role = facts.Step
@@ -74,4 +76,32 @@ func (s *span) readVercelRequests() {
 		}
 	})
 	s.Mark(facts.RequestsCut, isCut(payload))
+	// Most tools that a provider defines are also run by it.
+	if len(s.Requests) > 0 && s.contains(vercelToolsKey, `"type":"provider`) {
+		each(gjson.Parse(s.str(vercelToolsKey)), func(encoded gjson.Result) {
+			if tool := gjson.Parse(encoded.String()); strings.HasPrefix(text(tool.Get("type")), "provider") {
+				s.excuseIf(func(name string) bool { return name == text(tool.Get("name")) })
+			}
+		})
+	}
+}
+
+func readVercelAnswers(s *span, said answers) {
+	payload := s.str(vercelMessagesKey, mastraMessagesKey)
+	if !strings.Contains(payload, "tool-result") {
+		return
+	}
+	messages := gjson.Parse(payload)
+	if messages.IsObject() {
+		messages = messages.Get("messages")
+	}
+	each(messages, func(message gjson.Result) {
+		each(message.Get("content"), func(part gjson.Result) {
+			outcome := refusalIn(part.Get("output.value").Str)
+			if text(part.Get("output.type")) == "execution-denied" {
+				outcome = facts.Rejected
+			}
+			said.add(facts.Answer{ID: text(part.Get("toolCallId")), Outcome: outcome, InInput: true})
+		})
+	})
 }

@@ -71,6 +71,8 @@ const (
 	OutcomeDeclared
 	// Synthetic marks a span that a repair added.
 	Synthetic
+	// CopiesUsage marks a wrapper whose usage is only ever a copy of some model call's.
+	CopiesUsage
 )
 
 // Shape holds the values of a span that a repair can change.

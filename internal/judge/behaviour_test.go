@@ -219,3 +219,15 @@ func TestDamagedMemoryCutsTheTraceShort(t *testing.T) {
 	c.memory = judge.Memory{Facts: []byte{9, 9}, GenAI: true}
 	assert.Equal(t, "memory", c.release(b.Spans, 0).Named("agent")[attr.Incomplete])
 }
+
+func TestUsageThatIsOnlyACopyNeverBills(t *testing.T) {
+	b, kind := agenttest.NewBuilder(1), "langsmith.span.kind"
+	chain := b.Add(agenttest.Root, "chain", 0, 900, agenttest.Usage(200, 20).With(agenttest.Attributes{kind: "chain"}))
+	b.Add(chain, "first", 10, 100, agenttest.Usage(100, 10).With(agenttest.Attributes{kind: "llm"}))
+	b.Add(chain, "last", 300, 400, agenttest.Usage(200, 20).With(agenttest.Attributes{kind: "llm"}))
+	b.Add(chain, "parser", 600, 700, agenttest.Usage(200, 20).With(agenttest.Attributes{kind: "parser"}))
+	out := whole(t, under(judge.Repair), b.Spans)
+	assert.Equal(t, agenttest.Tokens{Input: 300, Output: 30}, out.Bill())
+	assert.Equal(t, out.Bill(), out.PlainSum())
+	assert.Empty(t, out.With(attr.Findings))
+}

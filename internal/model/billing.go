@@ -172,7 +172,7 @@ func (t *Trace) settle(n *Node, a *account) {
 		}
 	}
 	a.covered = n.Bill.Any()
-	if t.Cut != 0 && !n.Is(facts.Remote) {
+	if t.Cut != 0 && !n.Is(facts.Remote) || n.Is(facts.CopiesUsage) {
 		n.Bill = facts.Usage{}
 	}
 }

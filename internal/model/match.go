@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -120,9 +121,13 @@ func (t *Trace) take(e *Execution, p pass, c *candidates) bool {
 	for len(c.open) > 0 && c.open[len(c.open)-1].call != nil {
 		c.open = c.open[:len(c.open)-1]
 	}
-	latest := c.all[len(c.all)-1].By
+	all, stack := c.all[max(0, len(c.all)-maxCandidates):], c.open[max(0, len(c.open)-maxCandidates):]
+	if !p.anywhere {
+		all, stack = inOwnBranch(e.Head(), all, stack)
+	}
+	latest := all[len(all)-1].By
 	var open *Request
-	for _, r := range slices.Backward(c.open[max(0, len(c.open)-maxCandidates):]) {
+	for _, r := range slices.Backward(stack) {
 		if r.call == nil && p.fits(e, r) {
 			open = r
 			break
@@ -130,7 +135,7 @@ func (t *Trace) take(e *Execution, p pass, c *candidates) bool {
 	}
 	taken := open
 	if open == nil || open.By != latest {
-		for _, r := range slices.Backward(c.all[max(0, len(c.all)-maxCandidates):]) {
+		for _, r := range slices.Backward(all) {
 			if r.By == latest && r.call != nil && p.fits(e, r) && t.retries(e, p, r.call) {
 				taken = r
 				break
@@ -143,10 +148,27 @@ func (t *Trace) take(e *Execution, p pass, c *candidates) bool {
 	if taken.call == nil {
 		taken.call = &Call{Request: taken}
 	}
-	alone := len(c.all) == 1 || c.all[len(c.all)-2].By != latest
+	alone := len(all) == 1 || all[len(all)-2].By != latest
 	taken.call.certain = taken.call.certain || p.evidence&byID != 0 || p.evidence != 0 && alone && taken.By == latest
 	taken.call.join(e)
 	return true
+}
+
+// inOwnBranch keeps the requests that are nearest to the tool in the tree.
+// Branches of a graph can run side by side in one loop, each with its own turns.
+func inOwnBranch(tool *Node, all, open []*Request) (nearAll, nearOpen []*Request) {
+	branch := tool.Up
+	for range maxCandidates {
+		if branch == nil || branch.contains(all[len(all)-1].Span) {
+			break
+		}
+		elsewhere := func(r *Request) bool { return !branch.contains(r.Span) || tool.contains(r.Span) }
+		if slices.ContainsFunc(all, func(r *Request) bool { return !elsewhere(r) }) {
+			return slices.DeleteFunc(slices.Clone(all), elsewhere), slices.DeleteFunc(slices.Clone(open), elsewhere)
+		}
+		branch = branch.Up
+	}
+	return all, open
 }
 
 // fits rules out the pairs that the pass's key lets through.
@@ -161,7 +183,7 @@ func (p pass) fits(e *Execution, r *Request) bool {
 		return false
 	}
 	// A span's id can be invented. That explains a difference only right after the request.
-	if idsDiffer(e.id(), r.ID) && (p.anywhere || latest != r.By) {
+	if idsDiffer(e.id(), r.ID) && (p.anywhere || latest != r.By || r.By.is(facts.RequestsCut)) {
 		return false
 	}
 	if p.evidence == 0 {
@@ -176,7 +198,7 @@ func (t *Trace) retries(e *Execution, p pass, call *Call) bool {
 	if p.evidence&byID != 0 && !p.anywhere {
 		return true
 	}
-	if p.evidence&byID == 0 && (e.id() != "" || p.anywhere) {
+	if p.evidence&byID == 0 && (e.id() != "" || p.anywhere || call.Request.By.is(facts.RequestsCut)) {
 		return false
 	}
 	return t.follows(e, call.latest) || t.follows(call.latest, e)
@@ -213,14 +235,20 @@ func (t *Trace) groupUnrequested(executions []*Execution) (calls []*Call) {
 	}
 	asked := t.likelyRequesters(executions)
 	latest := map[identity]*Call{}
+	// A paused call resumes in a later run, so only its id and name are the same.
+	paused := map[identity]*Call{}
 	for i, e := range executions {
 		same := identity{e.Head().Loop, asked[i], e.id(), e.name}
-		call := latest[same]
+		anywhere := identity{id: same.id, name: same.name}
+		call := cmp.Or(paused[anywhere], latest[same])
 		if call == nil || same.id == "" || !call.latest.leavesOpen() {
 			call = &Call{}
-			calls, latest[same] = append(calls, call), call
+			calls = append(calls, call)
 		}
 		call.join(e)
+		if latest[same], paused[anywhere] = call, nil; e.last.paused {
+			paused[anywhere] = call
+		}
 	}
 	return calls
 }

@@ -141,7 +141,7 @@ func anyTotal(t *model.Trace, agent *model.Node, reported facts.Usage, wrong mis
 
 func (p *pass) checkRollups(wrong misreport, comparison string) {
 	for _, n := range p.Nodes {
-		if n.Role == facts.Agent && n.Rollup != nil && anyTotal(p.Trace, n, n.Usage, wrong) {
+		if n.Role == facts.Agent && n.Rollup != nil && !n.Is(facts.CopiesUsage) && anyTotal(p.Trace, n, n.Usage, wrong) {
 			p.report(Finding{
 				Node:     n,
 				Facts:    fmt.Sprintf("%s reports %s, %s than the %s beneath it", describe(n), tokens(n.Usage), comparison, tokens(n.Subtree)),
