@@ -24,6 +24,7 @@ exporters:
 connectors:
   - gomod: github.com/agentcontractprocessor/agentcontractprocessor v0.1.0
     import: github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector
+  - gomod: go.opentelemetry.io/collector/connector/forwardconnector v0.165.0
 
 extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0

@@ -1,0 +1,57 @@
+# Scale-out, second tier: run several, each with a name and a volume of its own.
+receivers:
+  kafka:
+    brokers: ["${env:KAFKA:-127.0.0.1:9092}"]
+    traces:
+      topics: [otlp_spans]
+    group_id: agent-contract
+    # A gateway that is back within session_timeout keeps its partitions.
+    group_instance_id: ${env:GATEWAY_NAME:-gateway-0}
+    session_timeout: 2m
+    initial_offset: earliest
+    # An offset is marked once its spans are stored, and a refusal is retried for ever.
+    message_marking:
+      after: true
+      on_permanent_error: true
+    error_backoff:
+      enabled: true
+      initial_interval: 200ms
+      max_interval: 5s
+      multiplier: 1.5
+      max_elapsed_time: 0
+
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 896
+    spike_limit_mib: 112
+  agent_contract:
+    action: repair
+    metadata_keys: [x-tenant]
+    storage: file_storage
+
+exporters:
+  otlp_grpc:
+    endpoint: ${env:BACKEND:-127.0.0.1:14317}
+    tls:
+      insecure: ${env:BACKEND_INSECURE:-true}
+    # The processor batches, keeps and retries. A queue here would drop what it cannot send.
+    sending_queue:
+      enabled: false
+    retry_on_failure:
+      enabled: false
+
+extensions:
+  file_storage:
+    directory: ${env:STORAGE_DIR:-storage}
+    create_directory: true
+    # Without it, a crash of the machine can lose acknowledged spans.
+    fsync: true
+
+service:
+  extensions: [file_storage]
+  pipelines:
+    traces:
+      receivers: [kafka]
+      processors: [memory_limiter, agent_contract]
+      exporters: [otlp_grpc]
