@@ -21,7 +21,7 @@ import (
 // TenantKey is the client metadata that the examples separate tenants by.
 const TenantKey = "x-tenant"
 
-// Backend is an OTLP gRPC server with default limits.
+// Backend is an OTLP server.
 type Backend struct {
 	ptraceotlp.UnimplementedGRPCServer
 	Address string
@@ -33,12 +33,12 @@ type Backend struct {
 }
 
 // NewBackend starts a server that hands each request to receive, perhaps several at a time.
-func NewBackend(receive func(ptrace.Traces)) (*Backend, error) {
+func NewBackend(receive func(ptrace.Traces), options ...grpc.ServerOption) (*Backend, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	b := &Backend{Address: listener.Addr().String(), server: grpc.NewServer(), receive: receive}
+	b := &Backend{Address: listener.Addr().String(), server: grpc.NewServer(options...), receive: receive}
 	ptraceotlp.RegisterGRPCServer(b.server, b)
 	go func() { _ = b.server.Serve(listener) }() // It ends with Close.
 	return b, nil

@@ -174,9 +174,16 @@ func (c *Collector) Kill() bool {
 	return true
 }
 
-// CPU returns the processor time of the last run, once it has ended.
-func (c *Collector) CPU() time.Duration {
-	return c.process.ProcessState.UserTime() + c.process.ProcessState.SystemTime()
+// CPU returns the processor time that the process has used. It needs Linux.
+func (c *Collector) CPU() (time.Duration, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", c.process.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	// utime and stime, in hundredths of a second.
+	var user, system time.Duration
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
+	return (user + system) * 10 * time.Millisecond, err
 }
 
 // Memory returns the resident bytes, now and at their peak. It needs Linux.
