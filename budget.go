@@ -50,7 +50,7 @@ type reservation struct {
 func (b *traceBuffer) reserve(ctx context.Context, owner tenant.ID, parts []pack.Part) (reservation, *refusal) {
 	wanted := reservation{owner: owner}
 	for i := range parts {
-		wanted.bytes += cap(parts[i].Packed) + chunkOverhead + traceOverhead
+		wanted.bytes += heapOf(&parts[i].Chunk) + traceOverhead
 	}
 	var patience <-chan time.Time
 	for {
@@ -127,6 +127,11 @@ func (b *traceBuffer) addBacklog(owner tenant.ID, bytes int) {
 // relieve makes room for a request. Memories give way until they are down to a
 // quarter of the budget, then traces leave early.
 func (b *traceBuffer) relieve(needed int) {
+	if b.used()+needed <= b.relieveAbove() {
+		return
+	}
+	// Spans are loose only to save work, which is no reason to forget or to cut short.
+	needed -= b.limitLoose()
 	excess := func() int { return b.used() - b.leaving + needed - b.relieveAbove() }
 	if excess() <= 0 {
 		return

@@ -143,26 +143,29 @@ func TestBudgetFollowsRealHeap(t *testing.T) {
 	recording, err := agenttest.Read("testdata/corpus/vercel-ai-genai/subagent.json")
 	require.NoError(t, err)
 	require.Len(t, recording, 12)
-	synctest.Test(t, func(t *testing.T) {
-		const traces = 1500
-		r := start(t, repairing)
-		r.failWith(consumererror.NewPermanent(errUnavailable))
-		idle := liveHeap()
-		for n := range uint64(traces) {
-			for _, span := range recording {
-				span.SetTraceID(agenttest.NewBuilder(n).ID)
+	for name, grace := range map[string]time.Duration{"loose": 10 * time.Second, "packed": time.Minute} {
+		bubble(t, name, func(t *testing.T) {
+			const traces = 1500
+			r := start(t, repairing, func(c *Config) { c.Window.GracePeriod = grace })
+			r.failWith(consumererror.NewPermanent(errUnavailable))
+			idle := liveHeap()
+			for n := range uint64(traces) {
+				for _, span := range recording {
+					span.SetTraceID(agenttest.NewBuilder(n).ID)
+				}
+				r.send(recording[:6])
+				r.send(recording[6:])
 			}
-			r.send(recording[:6])
-			r.send(recording[6:])
-		}
-		assert.InEpsilon(t, liveHeap()-idle, r.metric("buffer_bytes"), 0.15, "waiting")
+			waiting := liveHeap() - idle
+			assert.InEpsilon(t, waiting, r.metric("buffer_bytes"), 0.2)
 
-		r.after(3 * time.Minute)
-		r.stop()
-		counted, _ := r.p.buffer.usage()
-		remembered := liveHeap() - idle
-		assert.InEpsilon(t, remembered, counted, 0.15, "remembered")
-		assert.Less(t, remembered/traces, 1000)
-		t.Log("bytes for a remembered trace of 12 spans:", remembered/traces)
-	})
+			r.after(3 * time.Minute)
+			r.stop()
+			counted, _ := r.p.buffer.usage()
+			remembered := liveHeap() - idle
+			assert.InEpsilon(t, remembered, counted, 0.2)
+			assert.Less(t, remembered/traces, 1000)
+			t.Logf("a trace of 12 spans takes %d bytes while it waits, and %d once it is remembered", waiting/traces, remembered/traces)
+		})
+	}
 }

@@ -1,98 +1,100 @@
 package agentcontractprocessor
 
 import (
+	"container/list"
 	"slices"
+	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
-// Spans stay as they came until there are this many bytes of them, so a quiet
-// collector, or a trace whose spans come close together, is compressed once at most.
-const maxLooseBytes = 4 << 20
+const (
+	// maxLooseWait is the longest wait for which spans are left as they came, while there is room.
+	maxLooseWait = 15 * time.Second
+	// maxLaterBytes of other spans stay so too. A trace whose spans come close together is then compressed once at most.
+	maxLaterBytes = 8 << 20
+	// maxMergedBytes bounds the spans that are compressed together.
+	maxMergedBytes = 2 << 20
+)
 
-// maxMergedBytes bounds the spans that are compressed together.
-const maxMergedBytes = 2 << 20
+// looseQueue lists traces with loose chunks, the longest untouched first.
+type looseQueue struct {
+	list.List
+	bytes int
+}
 
-// addLoose notes that the trace's last few chunks are new, and uncompressed.
-func (b *traceBuffer) addLoose(t *heldTrace, chunks int) {
-	if chunks == 0 {
-		return
-	}
-	for _, chunk := range t.chunks[len(t.chunks)-chunks:] {
-		b.looseBytes += heapOf(chunk)
-	}
-	if t.loose += chunks; t.looseEntry == nil {
-		t.looseEntry = b.loose.PushBack(t)
-	} else {
-		b.loose.MoveToBack(t.looseEntry)
+func (q *looseQueue) push(t *heldTrace) {
+	t.queue, t.entry, q.bytes = q, q.PushBack(t), q.bytes+t.loose
+}
+
+// enqueue decides whether the trace's loose chunks are worth compressing.
+func (b *traceBuffer) enqueue(t *heldTrace) {
+	switch b.dequeue(t); {
+	case t.loose == 0 || t.cut != 0:
+	case t.deadline.Sub(t.last) <= maxLooseWait && (b.used() <= b.limit/2 || b.soon.bytes+t.loose <= b.keptForSoon()):
+		b.soon.push(t)
+	default:
+		b.later.push(t)
 	}
 }
 
-// removeLoose takes the trace off the list, and leaves its count of loose chunks.
-func (b *traceBuffer) removeLoose(t *heldTrace) {
-	if t.looseEntry == nil {
-		return
+func (b *traceBuffer) dequeue(t *heldTrace) {
+	if t.queue != nil {
+		t.queue.Remove(t.entry)
+		t.queue.bytes -= t.loose
+		t.queue, t.entry = nil, nil
 	}
-	for _, chunk := range t.chunks[len(t.chunks)-t.loose:] {
-		b.looseBytes -= heapOf(chunk)
-	}
-	b.loose.Remove(t.looseEntry)
-	t.looseEntry = nil
 }
 
-// squeeze is some of a trace's chunks, on their way to becoming one.
-type squeeze struct {
-	trace          *heldTrace
-	revision, from int
-	chunks         []pack.Chunk
-	result         pack.Chunk
+// limitLoose marks for compression what soon may not keep in a crowded buffer.
+// It returns the memory of the loose spans that will be gone before long.
+func (b *traceBuffer) limitLoose() int {
+	for b.soon.bytes > b.keptForSoon() {
+		t := b.soon.Back().Value.(*heldTrace)
+		b.dequeue(t)
+		b.later.push(t)
+	}
+	return b.soon.bytes + max(0, b.later.bytes-b.maxLater())
 }
+
+// keptForSoon fits between relieveAbove and refuseAbove.
+func (b *traceBuffer) keptForSoon() int { return b.limit / 10 }
+func (b *traceBuffer) maxLater() int    { return min(maxLaterBytes, b.limit/16) }
 
 // compress shrinks the traces that have gone longest without a span. It does the work with no lock held.
 func (b *traceBuffer) compress(compressor *pack.Compressor) {
-	squeezes := b.startSqueezes()
-	if len(squeezes) == 0 {
-		return
-	}
-	for i := range squeezes {
-		squeezes[i].result = compressor.Compress(squeezes[i].chunks)
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, s := range squeezes {
-		t := s.trace
-		if t.revision != s.revision {
-			continue
-		}
-		saved := -heapOf(s.result)
-		for _, chunk := range s.chunks {
-			saved += heapOf(chunk)
-		}
-		t.chunks = slices.Concat(t.chunks[:s.from], []pack.Chunk{s.result}, t.chunks[s.from+len(s.chunks):])
-		if t.heap -= saved; t.cut != 0 {
-			b.leaving -= saved
-		}
-		b.charge(t.key.tenant, -saved, 0)
-	}
-}
-
-func (b *traceBuffer) startSqueezes() (squeezes []squeeze) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for b.looseBytes > min(maxLooseBytes, b.limit/16) {
-		t := b.loose.Front().Value.(*heldTrace)
-		b.removeLoose(t)
-		from, size := len(t.chunks)-t.loose, 0
-		for _, chunk := range t.chunks[from:] {
-			size += chunk.Size()
+	for t := b.nextToCompress(); t != nil; t = b.nextToCompress() {
+		from, size := t.packed, 0
+		for i := from; i < len(t.chunks); i++ {
+			size += t.chunks[i].Size()
 		}
 		// Prompts repeat earlier ones, so older chunks join in. Only those of a like size do, which keeps the work n log n.
 		for ; from > 0 && t.chunks[from-1].Size() <= 2*size && t.chunks[from-1].Size()+size <= maxMergedBytes; from-- {
 			size += t.chunks[from-1].Size()
 		}
-		t.loose = 0
-		t.revision++
-		squeezes = append(squeezes, squeeze{trace: t, revision: t.revision, from: from, chunks: t.chunks[from:]})
+		merged := compressor.Compress(t.chunks[from:]...)
+		saved := -heapOf(&merged)
+		for i := from; i < len(t.chunks); i++ {
+			saved += heapOf(&t.chunks[i])
+		}
+		t.chunks = slices.Concat(t.chunks[:from], []pack.Chunk{merged})
+		t.packed, t.loose, t.size, t.heap = len(t.chunks), 0, t.size-size+merged.Size(), t.heap-saved
+
+		b.mu.Lock()
+		b.charge(t.key.tenant, -saved, 0)
+		b.checkIn(t)
+		b.announceRoom()
+		b.mu.Unlock()
 	}
-	return squeezes
+}
+
+func (b *traceBuffer) nextToCompress() *heldTrace {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.later.bytes <= b.maxLater() {
+		return nil
+	}
+	t := b.later.Front().Value.(*heldTrace)
+	b.checkOut(t)
+	return t
 }

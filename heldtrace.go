@@ -21,7 +21,7 @@ type traceKey struct {
 // Estimates of memory, in bytes, which TestBudgetFollowsRealHeap holds against the real heap.
 const (
 	traceOverhead = 384
-	chunkOverhead = 80
+	chunkOverhead = 96
 	// While a trace is judged, it takes decodedPerByte for each packed byte and decodedPerSpan for each span.
 	decodedPerByte = 3
 	decodedPerSpan = 1536
@@ -33,12 +33,12 @@ const (
 type heldTrace struct {
 	key traceKey
 	pack.Outline
-	// chunks hold the spans. The last loose of them are as they came.
+	// chunks hold the spans. The first packed of them are compressed, and the rest are as they came.
 	chunks []pack.Chunk
-	loose  int
+	packed int
 	stored []store.Serial
-	// size is the length of the packed spans, and heap the memory that the trace takes.
-	size, heap int
+	// size is the length of the spans when packed, heap the memory that the trace takes, and loose the part that is not compressed.
+	size, heap, loose int
 
 	// first and last are when spans came.
 	first, last time.Time
@@ -48,12 +48,11 @@ type heldTrace struct {
 	cut facts.Cut
 
 	deadline time.Time
-	// position is the index in the buffer's deadlines, or -1 while an earlier part of the trace is judged.
+	// position is the index in the buffer's deadlines, or -1 while the trace, or an earlier part of it, is checked out.
 	position int
-	// looseEntry is the trace's place among those with loose chunks.
-	looseEntry *list.Element
-	// revision changes whenever chunks changes other than by growing.
-	revision int
+	// queue and entry are the trace's place among those with loose chunks.
+	queue *looseQueue
+	entry *list.Element
 }
 
 func (t *heldTrace) decodedCost() int { return t.size*decodedPerByte + t.Spans*decodedPerSpan }

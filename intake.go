@@ -23,6 +23,8 @@ type refusal struct {
 
 func (r *refusal) Unwrap() error { return r.error }
 
+const refusedDownstream = "downstream"
+
 var (
 	errBufferFull     = &refusal{"buffer_full", errors.New("agent_contract: the buffer is full (max_buffer_mib); try again")}
 	errTooManyTenants = &refusal{"too_many_tenants", errors.New("agent_contract: too many tenants (metadata_cardinality_limit); try again")}
@@ -48,7 +50,6 @@ func (p *contractProcessor) ConsumeTraces(ctx context.Context, td ptrace.Traces)
 		return refused
 	}
 	p.telemetry.accepted(spans)
-	p.buffer.compress(&in.Compressor)
 	return nil
 }
 
@@ -59,26 +60,34 @@ func (p *contractProcessor) admit(ctx context.Context, td ptrace.Traces, in *int
 		return errStopped
 	}
 	owner, parts := p.tenants.Of(ctx), in.Survey(td)
-	held, passing := td, false
+	var wanted []bool
 	if p.config.Window.NonGenAIWait == 0 {
-		switch wanted := p.buffer.wants(owner, parts); {
-		case !slices.Contains(wanted, true):
+		if wanted = p.buffer.wants(owner, parts); !slices.Contains(wanted, true) {
 			return p.pass(ctx, owner, td)
-		case slices.Contains(wanted, false):
-			held, passing = in.Extract(td, wanted), true
-			parts = in.Survey(held)
 		}
 	}
-	in.Pack(held)
+	parts = in.Take(td, wanted)
 	defer clear(parts)
+	if refused := p.hold(ctx, owner, parts, td); refused != nil {
+		// After an attempt to pass it on, the request may be another component's.
+		if refused.reason != refusedDownstream {
+			in.GiveBack(td)
+		}
+		return refused
+	}
+	p.buffer.compress(&in.Compressor)
+	return nil
+}
 
+// hold keeps the parts, if the rest of their request can be passed on.
+func (p *contractProcessor) hold(ctx context.Context, owner tenant.ID, parts []pack.Part, rest ptrace.Traces) *refusal {
 	room, refused := p.buffer.reserve(ctx, owner, parts)
 	if refused != nil {
 		return refused
 	}
 	first, refused := p.storeParts(ctx, owner, parts)
-	if refused == nil && passing {
-		if refused = p.pass(ctx, owner, td); refused != nil {
+	if refused == nil && rest.ResourceSpans().Len() > 0 {
+		if refused = p.pass(ctx, owner, rest); refused != nil {
 			p.unstoreParts(ctx, first, len(parts))
 		}
 	}
@@ -99,7 +108,7 @@ func (p *contractProcessor) pass(ctx context.Context, owner tenant.ID, td ptrace
 		p.logger.Error("The next component refused spans for good", zap.Int("spans", spans), zap.Error(err))
 		p.telemetry.delivered(delivery.Refused, spans)
 	default:
-		return &refusal{"downstream", err}
+		return &refusal{refusedDownstream, err}
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (e *examiner) examine(due *dueTrace) (result judge.Result, reason string) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			// The value of a panic could quote a span.
-			e.logger.Error("Could not judge a trace, and passed it on as it came; please report this",
+			e.logger.Error("Could not judge a trace, and passed it on; please report this",
 				zap.Stringer("trace_id", due.key.id), zap.String("fault", fmt.Sprintf("%T", fault)), zap.Stack("stack"))
 			result, reason = judge.Result{Spans: e.unpack(due), Memory: judge.Memory{GenAI: true}.Shrunk()}, releasedComplete
 		}

@@ -7,8 +7,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/xpdata/pref"
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
@@ -91,4 +94,39 @@ func TestShutdownWaitsForABackendThatRecovers(t *testing.T) {
 		r.stop()
 		assert.Len(t, r.spans(), 8)
 	})
+}
+
+func TestRetryWithoutACopy(t *testing.T) {
+	for name, emptied := range map[string]bool{"read-only": false, "emptied further on": true} {
+		bubble(t, name, func(t *testing.T) {
+			r := newRig(t)
+			next, err := consumer.NewTraces(func(ctx context.Context, td ptrace.Traces) error {
+				if pref.MarkPipelineOwnedTraces(td) {
+					defer pref.UnrefTraces(td)
+				}
+				if !emptied {
+					td = agenttest.SpansOf(td).Traces()
+				}
+				return r.ConsumeTraces(ctx, td)
+			})
+			require.NoError(t, err)
+			r.p.outbox.Next = next
+			require.NoError(t, r.p.Start(t.Context(), nil))
+			r.failWith(errUnavailable)
+			r.send(healthy(1, agenttest.Epoch))
+			r.after(time.Minute)
+			r.failWith(nil)
+			assert.Len(t, r.after(time.Minute), map[bool]int{false: 4, true: 0}[emptied])
+			r.assertBalanced()
+		})
+	}
+}
+
+func TestRefusedRequestIsLeftWhole(t *testing.T) {
+	r := start(t, byTenant, func(c *Config) { c.MetadataCardinalityLimit = 1 })
+	spans := healthy(1, agenttest.Epoch)
+	require.NoError(t, r.offer("a", spans))
+	td := spans.Traces()
+	require.ErrorIs(t, r.p.ConsumeTraces(t.Context(), td), errTooManyTenants)
+	assert.Equal(t, spans.Canonical(), agenttest.SpansOf(td).Canonical())
 }

@@ -251,11 +251,12 @@ func TestSpansWithoutATraceIDAreNeverDroppedOrRemembered(t *testing.T) {
 func TestFaultInTheJudgeLosesNoSpan(t *testing.T) {
 	spans := healthy(1, agenttest.Epoch)
 	var splitter pack.Splitter
-	parts := splitter.Survey(spans.Traces())
-	splitter.Pack(spans.Traces())
+	td := spans.Traces()
+	splitter.Survey(td)
+	parts := splitter.Take(td, nil)
 	core, logs := observer.New(zap.ErrorLevel)
 	broken := examiner{judge: judge.New(nil), logger: zap.New(core)}
-	result, _ := broken.examine(&dueTrace{heldTrace: &heldTrace{chunks: []pack.Chunk{pack.Loose(parts[0].Packed)}}})
+	result, _ := broken.examine(&dueTrace{heldTrace: &heldTrace{chunks: []pack.Chunk{parts[0].Chunk}}})
 	assert.Equal(t, spans.Canonical(), agenttest.Spans(result.Spans).Canonical())
 	assert.Equal(t, 1, logs.Len())
 }

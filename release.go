@@ -1,9 +1,9 @@
 package agentcontractprocessor
 
 import (
+	"cmp"
 	"time"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/store"
@@ -14,10 +14,11 @@ import (
 type releaser struct {
 	*contractProcessor
 	examiner
+	compressor pack.Compressor
 }
 
 func newReleaser(p *contractProcessor) *releaser {
-	return &releaser{p, examiner{judge: judge.New(p.policy), logger: p.logger}}
+	return &releaser{contractProcessor: p, examiner: examiner{judge: judge.New(p.policy), logger: p.logger}}
 }
 
 // shipment is one tenant's output from one round.
@@ -36,6 +37,7 @@ func (r *releaser) releaseDue() {
 		}
 		r.releaseRound(round, now)
 		r.buffer.endRound(cost)
+		r.buffer.compress(&r.compressor)
 	}
 }
 
@@ -57,10 +59,10 @@ func (r *releaser) releaseRound(round []*dueTrace, now time.Time) {
 		for _, span := range result.Spans {
 			s.batcher.Add(span)
 		}
-		s.traces, s.release.Parts = append(s.traces, due), append(s.release.Parts, due.stored...)
-		if !due.key.id.IsEmpty() && r.config.Window.LateSpanTTL > 0 {
-			s.release.Memories = append(s.release.Memories, store.Memory{ID: due.key.id, Memory: result.Memory})
-		}
+		s.traces = append(s.traces, due)
+		s.release.Traces = append(s.release.Traces, store.Trace{
+			ID: due.key.id, Parts: due.stored, Cut: cmp.Or(due.cut, due.inherited), Before: due.memory, After: result.Memory,
+		})
 		due.chunks = nil
 	}
 	r.telemetry.released(&counts)
@@ -70,18 +72,29 @@ func (r *releaser) releaseRound(round []*dueTrace, now time.Time) {
 }
 
 func (r *releaser) ship(s *shipment) {
-	var batches []delivery.Batch
-	for _, td := range s.batcher.Take() {
-		batches = append(batches, delivery.NewBatch(td))
-	}
 	// Late spans may be judged once the buffer has the memories, so storage must have them first.
-	release, memories := s.release, s.release.Memories
-	r.journalRelease(release, batches)
-	r.buffer.finish(s.traces, memories, release)
+	r.journalRelease(s.release)
+	r.buffer.finish(s.traces, s.release)
+	r.outbox.Send(s.release.Tenant, s.batcher.Take(), r.afterDelivery(s.release))
+}
 
-	p := r.contractProcessor
-	if p.store == nil {
-		release.Memories = nil
+// repeat judges a stored release again, which gives the spans that may have left before a crash.
+func (r *releaser) repeat(release *store.Release, parts [][]pack.Part) {
+	var batcher pack.Batcher
+	var counts releaseCounts
+	for i, stored := range release.Traces {
+		due := &dueTrace{heldTrace: &heldTrace{key: traceKey{release.Tenant, stored.ID}}, memory: stored.Before, inherited: stored.Cut}
+		for _, part := range parts[i] {
+			due.Add(part.Outline)
+			due.chunks = append(due.chunks, part.Chunk)
+		}
+		r.telemetry.accepted(due.Spans)
+		result, reason := r.examine(due)
+		counts.add(&result, reason)
+		for _, span := range result.Spans {
+			batcher.Add(span)
+		}
 	}
-	r.outbox.Send(release.Tenant, batches, func() { p.finishRelease(release) })
+	r.telemetry.released(&counts)
+	r.outbox.SendLater(release.Tenant, batcher.Take(), r.afterDelivery(release))
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/metadatatest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
 func init() {
@@ -142,7 +143,8 @@ func (r *rig) stop() { assert.NoError(r.t, r.p.Shutdown(context.Background())) }
 
 // offer hands spans over as a pipeline does: pooled, and freed once the call returns.
 func (r *rig) offer(tenant string, spans agenttest.Spans) error {
-	td := spans.Traces()
+	td, err := (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(pack.Marshal(spans.Traces()))
+	require.NoError(r.t, err)
 	pref.MarkPipelineOwnedTraces(td)
 	defer pref.UnrefTraces(td)
 	metadata := client.NewMetadata(map[string][]string{"tenant": {tenant}, "authorization": {"secret"}})

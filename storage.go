@@ -10,7 +10,6 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/store"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
@@ -41,20 +40,15 @@ func (p *contractProcessor) openStorage(ctx context.Context, host component.Host
 	}
 	p.store = store.New(storageClient, store.Retention{TTL: p.config.Window.LateSpanTTL, Bytes: storedMemoryFactor * p.buffer.limit})
 
-	var compressor pack.Compressor
+	r := newReleaser(p)
 	whole, err := p.store.Recover(ctx, store.Restorer{
 		Remember: p.buffer.restoreMemories,
 		Hold: func(owner tenant.ID, part pack.Part, serial store.Serial) {
 			p.telemetry.accepted(part.Spans)
 			p.buffer.commit(reservation{owner: owner}, []pack.Part{part}, serial, time.Now())
-			p.buffer.compress(&compressor)
+			p.buffer.compress(&r.compressor)
 		},
-		Deliver: func(release *store.Release, batches []delivery.Batch) {
-			for _, batch := range batches {
-				p.telemetry.accepted(batch.Spans)
-			}
-			p.outbox.SendLater(release.Tenant, batches, func() { p.finishRelease(release) })
-		},
+		Repeat: r.repeat,
 		Skip: func(key string) {
 			p.telemetry.storageFault(damagedRecord)
 			p.logger.Error("Skipped a damaged record in storage", zap.String("key", key))
@@ -86,14 +80,19 @@ func (p *contractProcessor) unstoreParts(ctx context.Context, first store.Serial
 	}
 }
 
-func (p *contractProcessor) journalRelease(release *store.Release, batches []delivery.Batch) {
+func (p *contractProcessor) journalRelease(release *store.Release) {
 	if p.store != nil {
-		p.noteWrite("Could not store judged spans; they stay stored as they came", p.store.Journal(context.Background(), release, batches))
+		p.noteWrite("Could not store a release; after a crash its spans would be judged anew", p.store.Journal(context.Background(), release))
 	}
 }
 
-func (p *contractProcessor) finishRelease(release *store.Release) {
-	if p.store != nil {
+// afterDelivery returns what must be done once a release's spans have left.
+func (p *contractProcessor) afterDelivery(release *store.Release) func() {
+	if p.store == nil {
+		return func() {}
+	}
+	release.Lighten()
+	return func() {
 		p.noteWrite("Could not delete delivered spans from storage; a restart may send them again", p.store.Finish(context.Background(), release))
 	}
 }

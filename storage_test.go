@@ -156,7 +156,7 @@ func TestCrashAtEveryStep(t *testing.T) {
 			note()
 		}
 		play(r, 0)
-		assert.Empty(t, slices.Concat(d.keys("spans/"), d.keys("output/")))
+		assert.Empty(t, d.keys("spans/"))
 	})
 	require.Greater(t, len(crashes), 40)
 
@@ -171,7 +171,7 @@ func TestCrashAtEveryStep(t *testing.T) {
 			assert.Equal(t, all.IDs(), distinct.Emitted().IDs())
 			assert.Equal(t, want, distinct.Bill())
 			assert.Len(t, slices.Compact(out.Canonical()), len(distinct), "a span that is delivered twice is the same both times")
-			assert.Empty(t, slices.Concat(d.keys("spans/"), d.keys("output/")))
+			assert.Empty(t, d.keys("spans/"))
 			r.assertBalanced()
 		})
 	}
@@ -193,33 +193,39 @@ func TestRestartWithStorageCutsNothingShort(t *testing.T) {
 		after.after(2 * time.Hour)
 		after.send(healthy(2, time.Now()))
 		after.after(time.Minute)
-		assert.Len(t, d.keys("memory/"), 1, "memories are deleted after late_span_ttl")
+		assert.Len(t, d.keys("release/"), 1, "memories are deleted after late_span_ttl")
 	})
 }
 
 func TestDamagedRecordsAreSkippedAndCounted(t *testing.T) {
-	for _, prefix := range []string{"spans/", "output/", "memory/"} {
-		bubble(t, prefix, func(t *testing.T) {
+	// The first trace is delivered, the second and third are judged but not delivered, and the fourth waits.
+	for name, test := range map[string]struct {
+		prefix          string
+		position, spans int
+	}{
+		"judged spans":        {"spans/", 0, 8},
+		"waiting spans":       {"spans/", 2, 8},
+		"delivered release":   {"release/", 0, 12},
+		"undelivered release": {"release/", 1, 12},
+	} {
+		bubble(t, name, func(t *testing.T) {
 			d := newDisk()
 			before := startOn(t, d)
-			before.failWith(errUnavailable)
 			before.send(healthy(1, agenttest.Epoch))
 			before.after(time.Minute)
-			before.send(healthy(2, agenttest.Epoch))
-			before.failWith(nil)
-			before.after(time.Minute)
 			before.failWith(errUnavailable)
-			before.send(healthy(3, agenttest.Epoch))
+			before.send(slices.Concat(healthy(2, agenttest.Epoch), healthy(3, agenttest.Epoch)))
 			before.after(time.Minute)
 			before.send(healthy(4, agenttest.Epoch))
 			before.stop()
 
-			damaged := d.keys(prefix)[0]
+			damaged := d.keys(test.prefix)[test.position]
 			d.records[damaged][10] ^= 1
 			after := startOn(t, d)
 			assert.Equal(t, 1, after.metric("storage_faults", "damaged_record"))
-			assert.Len(t, after.after(time.Minute), map[string]int{"spans/": 4, "output/": 4, "memory/": 8}[prefix])
-			assert.NotContains(t, d.keys(prefix), damaged)
+			assert.Len(t, after.after(time.Minute), test.spans)
+			assert.NotContains(t, d.keys(test.prefix), damaged)
+			after.assertBalanced()
 		})
 	}
 }

@@ -2,7 +2,6 @@ package agentcontractprocessor
 
 import (
 	"container/heap"
-	"container/list"
 	"sync"
 	"time"
 
@@ -24,7 +23,7 @@ const roundBytes = pack.MaxBatchBytes * 2 / 3
 //	                     ↑              │
 //	                     └── putBack ───┘
 //
-// Spans that come while their trace is judged are held apart until it is finished or put back.
+// A trace is checked out while it is judged or compressed. Spans that come meanwhile are held apart.
 type traceBuffer struct {
 	window     WindowConfig
 	limit      int
@@ -33,15 +32,14 @@ type traceBuffer struct {
 	wake chan struct{}
 
 	// mu guards all that follows, and every heldTrace that no worker has taken.
-	mu        sync.Mutex
-	held      map[traceKey]*heldTrace
-	judging   map[traceKey]bool
-	deadlines deadlines
-	memories  memories
-	// loose lists the traces with uncompressed chunks, the longest untouched first.
-	loose      list.List
-	looseBytes int
-	spans      int
+	mu         sync.Mutex
+	held       map[traceKey]*heldTrace
+	checkedOut map[traceKey]bool
+	deadlines  deadlines
+	memories   memories
+	// soon and later have the traces with loose chunks. Those in later are next to be compressed.
+	soon, later looseQueue
+	spans       int
 	budget
 	// started is when we started, if an earlier run may have released spans that we know nothing of.
 	started pcommon.Timestamp
@@ -52,7 +50,7 @@ type traceBuffer struct {
 func newTraceBuffer(config *Config) *traceBuffer {
 	return &traceBuffer{
 		window: config.Window, limit: config.MaxBufferMiB << 20, maxTenants: config.MetadataCardinalityLimit,
-		wake: make(chan struct{}, 1), held: map[traceKey]*heldTrace{}, judging: map[traceKey]bool{},
+		wake: make(chan struct{}, 1), held: map[traceKey]*heldTrace{}, checkedOut: map[traceKey]bool{},
 		memories: memories{byKey: map[traceKey]*remembered{}},
 		budget:   budget{shares: map[tenant.ID]*share{}},
 	}
@@ -81,7 +79,7 @@ func (b *traceBuffer) wants(owner tenant.ID, parts []pack.Part) []bool {
 	defer b.mu.Unlock()
 	for i := range parts {
 		key := traceKey{owner, parts[i].ID}
-		wanted[i] = parts[i].GenAI || b.held[key] != nil || b.judging[key] || b.memories.recall(key).GenAI
+		wanted[i] = parts[i].GenAI || b.held[key] != nil || b.checkedOut[key] || b.memories.recall(key).GenAI
 	}
 	return wanted
 }
@@ -99,27 +97,27 @@ func (b *traceBuffer) commit(room reservation, parts []pack.Part, first store.Se
 			t = &heldTrace{key: traceKey{room.owner, part.ID}, heap: traceOverhead, first: now, position: -1}
 			b.held[t.key], added = t, added+traceOverhead
 		}
-		chunk := pack.Loose(part.Packed)
+		b.dequeue(t)
 		t.Add(part.Outline)
-		t.chunks, t.size, t.last, t.awaiting = append(t.chunks, chunk), t.size+chunk.Size(), now, false
+		t.chunks, t.size, t.last, t.awaiting = append(t.chunks, part.Chunk), t.size+part.Size(), now, false
 		if first != 0 {
 			t.stored = append(t.stored, first+store.Serial(i))
 		}
-		t.heap, added, b.spans = t.heap+heapOf(chunk), added+heapOf(chunk), b.spans+part.Spans
+		bytes := heapOf(&part.Chunk)
+		t.heap, t.loose, added, b.spans = t.heap+bytes, t.loose+bytes, added+bytes, b.spans+part.Spans
 		if t.cut != 0 {
-			b.leaving += heapOf(chunk)
+			b.leaving += bytes
 		}
-		b.addLoose(t, 1)
 		b.schedule(t)
 	}
 	b.charge(room.owner, added-room.bytes, 0)
 }
 
-func heapOf(chunk pack.Chunk) int { return chunk.Heap() + chunkOverhead }
+func heapOf(chunk *pack.Chunk) int { return chunk.Heap() + chunkOverhead }
 
 // schedule sets the trace's deadline from all that is known of it.
 func (b *traceBuffer) schedule(t *heldTrace) {
-	if b.judging[t.key] {
+	if b.checkedOut[t.key] {
 		return
 	}
 	if memory := b.memories.recall(t.key); memory.Facts != nil || memory.GenAI {
@@ -137,6 +135,7 @@ func (b *traceBuffer) schedule(t *heldTrace) {
 	} else {
 		heap.Fix(&b.deadlines, t.position)
 	}
+	b.enqueue(t)
 }
 
 func (b *traceBuffer) cutShort(t *heldTrace, why facts.Cut) {
@@ -194,11 +193,7 @@ func (b *traceBuffer) take(now time.Time) (round []*dueTrace, cost int) {
 			b.signal()
 			break
 		}
-		heap.Pop(&b.deadlines)
-		delete(b.held, t.key)
-		b.judging[t.key] = true
-		b.removeLoose(t)
-		t.revision++
+		b.checkOut(t)
 		b.decoded, cost = b.decoded+traceCost, cost+traceCost
 		round = append(round, b.summon(t, memory, now))
 	}
@@ -216,37 +211,41 @@ func (b *traceBuffer) summon(t *heldTrace, memory judge.Memory, now time.Time) *
 	return due
 }
 
-// putBack holds a trace that awaits more spans, together with any that came while it was judged.
+func (b *traceBuffer) checkOut(t *heldTrace) {
+	heap.Remove(&b.deadlines, t.position)
+	b.dequeue(t)
+	delete(b.held, t.key)
+	b.checkedOut[t.key] = true
+}
+
+// putBack holds a trace that awaits more spans.
 func (b *traceBuffer) putBack(due *dueTrace) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	t := due.heldTrace
-	delete(b.judging, t.key)
-	loose := t.loose
-	t.awaiting, t.loose = true, 0
+	due.awaiting = true
+	b.checkIn(due.heldTrace)
+}
+
+// checkIn holds a trace again, together with any spans that came while it was checked out.
+func (b *traceBuffer) checkIn(t *heldTrace) {
+	delete(b.checkedOut, t.key)
 	if newer := b.held[t.key]; newer != nil {
-		b.removeLoose(newer)
-		newer.revision++
-		if loose += newer.loose; newer.loose < len(newer.chunks) {
-			loose = newer.loose
-		}
 		t.Add(newer.Outline)
 		t.chunks, t.stored = append(t.chunks, newer.chunks...), append(t.stored, newer.stored...)
-		t.size, t.heap, t.last, t.awaiting = t.size+newer.size, t.heap+newer.heap, newer.last, false
+		t.size, t.heap, t.loose, t.last, t.awaiting = t.size+newer.size, t.heap+newer.heap, t.loose+newer.loose, newer.last, false
 	}
 	b.held[t.key] = t
-	b.addLoose(t, loose)
 	b.schedule(t)
 }
 
 // finish forgets the spans of a release's traces, and keeps the memories.
-func (b *traceBuffer) finish(traces []*dueTrace, kept []store.Memory, release *store.Release) {
+func (b *traceBuffer) finish(traces []*dueTrace, release *store.Release) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.remember(kept, release)
+	b.remember(release)
 	freed := 0
 	for _, t := range traces {
-		delete(b.judging, t.key)
+		delete(b.checkedOut, t.key)
 		freed, b.spans = freed+t.heap, b.spans-t.Spans
 		if t.cut != 0 {
 			b.leaving -= t.heap
@@ -269,17 +268,21 @@ func (b *traceBuffer) endRound(cost int) {
 func (b *traceBuffer) restoreMemories(release *store.Release) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.remember(release.Memories, release)
+	b.remember(release)
 	b.memories.expire(time.Now())
 	b.memories.shed(b.relieveAbove())
 }
 
-func (b *traceBuffer) remember(kept []store.Memory, release *store.Release) {
-	for _, m := range kept {
-		if len(m.Facts)*decodedPerFactByte > b.maxDecoded()/2 {
-			m.Memory = m.Shrunk()
+func (b *traceBuffer) remember(release *store.Release) {
+	for i := range release.Traces {
+		id, memory := release.Traces[i].ID, release.Traces[i].After
+		if len(memory.Facts)*decodedPerFactByte > b.maxDecoded()/2 {
+			memory = memory.Shrunk()
 		}
-		b.memories.put(traceKey{release.Tenant, m.ID}, m.Memory, release.At.Add(b.window.LateSpanTTL))
+		// Spans with no trace id need not be one trace.
+		if !id.IsEmpty() && b.window.LateSpanTTL > 0 {
+			b.memories.put(traceKey{release.Tenant, id}, memory, release.At.Add(b.window.LateSpanTTL))
+		}
 	}
 	b.memories.shedForeign(b.limit / 16)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
@@ -25,7 +26,12 @@ func recordings() (source, error) {
 	}
 	var traces []agenttest.Spans
 	position := map[pcommon.TraceID]int{}
+	// One service's spans share a resource, as in an SDK's request.
+	origins := map[string]*pack.Origin{}
 	for _, span := range spans.ByEnd() {
+		key := fmt.Sprint(span.Origin.ResourceDigest, span.Origin.Scope.Scope().Name())
+		span.Origin = cmp.Or(origins[key], span.Origin)
+		origins[key] = span.Origin
 		if _, seen := position[span.TraceID()]; !seen {
 			position[span.TraceID()], traces = len(traces), append(traces, nil)
 		}
@@ -81,7 +87,7 @@ func loops() (source, error) {
 			history += fmt.Sprintf(`,{"role":"tool","parts":[{"type":"tool_call_response","id":%q,"response":"%s"}]}`, request.ID, result)
 			agent.SetEndTimestamp(b.At(at + 1000))
 		}
-		return b.Spans.ByEnd()
+		return inOneService(b.Spans)
 	}, nil
 }
 
@@ -104,12 +110,15 @@ func mix() (source, error) {
 				"db.query.text": "SELECT id, total, status FROM orders WHERE customer_id = $1 LIMIT $2", "db.response.returned_rows": rng.IntN(50),
 			})
 		}
-		// One service's spans share a resource, as in an SDK's request.
-		for i := range b.Spans {
-			b.Spans[i].Origin = shop
-		}
-		return b.Spans.ByEnd()
+		return inOneService(b.Spans)
 	}, err
+}
+
+func inOneService(spans agenttest.Spans) agenttest.Spans {
+	for i := range spans {
+		spans[i].Origin = shop
+	}
+	return spans.ByEnd()
 }
 
 var shop = func() *pack.Origin {

@@ -32,16 +32,15 @@ func (h *heldTraces) add(td ptrace.Traces) {
 	if h.byID == nil {
 		h.byID = map[pcommon.TraceID]*heldTrace{}
 	}
-	parts := h.splitter.Survey(td)
-	h.splitter.Pack(td)
-	for _, part := range parts {
+	h.splitter.Survey(td)
+	for _, part := range h.splitter.Take(td, nil) {
 		t := h.byID[part.ID]
 		if t == nil {
 			t = &heldTrace{id: part.ID}
 			h.byID[part.ID] = t
 		}
 		t.Add(part.Outline)
-		t.chunks = append(t.chunks, h.compressor.Compress([]pack.Chunk{pack.Loose(part.Packed)}))
+		t.chunks = append(t.chunks, h.compressor.Compress(part.Chunk))
 	}
 }
 

@@ -10,8 +10,10 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/xpdata/pref"
 	"go.uber.org/zap"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
 
@@ -24,22 +26,6 @@ const (
 	Refused          Fate = "refused"
 	RetriesExhausted Fate = "retries_exhausted"
 )
-
-// Batch is spans that leave together.
-type Batch struct {
-	Spans int
-	// Proto is the batch as OTLP. The next consumer may change or free what it
-	// is given even when it fails, so every retry starts from these bytes.
-	Proto []byte
-	// decoded spares the first attempt the decoding.
-	decoded *ptrace.Traces
-}
-
-// NewBatch takes ownership of the spans.
-func NewBatch(td ptrace.Traces) Batch {
-	proto, _ := (&ptrace.ProtoMarshaler{}).MarshalTraces(td) // It never fails.
-	return Batch{Spans: td.SpanCount(), Proto: proto, decoded: &td}
-}
 
 // Settings wire an Outbox. Its functions are called with no lock held.
 type Settings struct {
@@ -79,40 +65,62 @@ func (o *Outbox) Spans() int { return int(o.spans.Load()) }
 
 // Send tries each batch once, unless the tenant's last attempt failed, and keeps
 // the rest for retry. It calls done when every batch has met its fate.
-func (o *Outbox) Send(owner tenant.ID, batches []Batch, done func()) {
+func (o *Outbox) Send(owner tenant.ID, batches []ptrace.Traces, done func()) {
 	settle := o.admit(batches, done)
-	for i, batch := range batches {
-		batches[i] = Batch{}
+	for i, td := range batches {
+		batches[i] = ptrace.Traces{}
+		spans := td.SpanCount()
 		if o.isFailing(owner) {
-			o.park(owner, batch, settle, nil)
+			o.park(owner, spans, pack.Marshal(td), settle, nil)
 			continue
 		}
-		fate, err := o.attempt(owner, batch)
-		if fate == "" && !o.Retry.Enabled {
-			fate = o.giveUp(batch.Spans, err)
+		kept := o.keep(td)
+		fate, err := o.attempt(owner, spans, td)
+		var proto []byte
+		if fate == "" {
+			if proto = kept(); proto == nil || !o.Retry.Enabled {
+				fate = o.giveUp(spans, err)
+			}
 		}
 		if fate == "" {
-			o.park(owner, batch, settle, err)
+			o.park(owner, spans, proto, settle, err)
 		} else {
-			settle(fate, batch.Spans)
+			settle(fate, spans)
 		}
+	}
+}
+
+// keep returns a function that gives the batch back after a failed attempt, or nil if it is gone.
+func (o *Outbox) keep(td ptrace.Traces) func() []byte {
+	if o.Next.Capabilities().MutatesData {
+		proto := pack.Marshal(td)
+		return func() []byte { return proto }
+	}
+	// The pipeline frees only what it is the first to mark.
+	pref.MarkPipelineOwnedTraces(td)
+	return func() []byte {
+		// A read-only processor may stand before a component that is not.
+		if td.SpanCount() == 0 {
+			return nil
+		}
+		return pack.Marshal(td)
 	}
 }
 
 // SendLater is Send without a first attempt in the caller's goroutine.
-func (o *Outbox) SendLater(owner tenant.ID, batches []Batch, done func()) {
+func (o *Outbox) SendLater(owner tenant.ID, batches []ptrace.Traces, done func()) {
 	settle := o.admit(batches, done)
-	for _, batch := range batches {
-		o.park(owner, batch, settle, nil)
+	for _, td := range batches {
+		o.park(owner, td.SpanCount(), pack.Marshal(td), settle, nil)
 	}
 }
 
 // admit counts the batches in, and returns the function that counts each out.
-func (o *Outbox) admit(batches []Batch, done func()) func(Fate, int) {
+func (o *Outbox) admit(batches []ptrace.Traces, done func()) func(Fate, int) {
 	var unsettled atomic.Int64
-	for _, batch := range batches {
+	for _, td := range batches {
 		unsettled.Add(1)
-		o.spans.Add(int64(batch.Spans))
+		o.spans.Add(int64(td.SpanCount()))
 	}
 	if len(batches) == 0 {
 		done()
@@ -127,22 +135,16 @@ func (o *Outbox) admit(batches []Batch, done func()) func(Fate, int) {
 }
 
 // attempt returns no fate if the batch should be tried again.
-func (o *Outbox) attempt(owner tenant.ID, batch Batch) (Fate, error) {
-	var err error
-	if batch.decoded == nil {
-		batch.decoded = new(ptrace.Traces)
-		*batch.decoded, err = (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(batch.Proto)
-	}
-	if err != nil {
-		err = consumererror.NewPermanent(err)
-	} else {
-		err = o.Next.ConsumeTraces(owner.Attach(o.ctx), *batch.decoded)
-	}
+func (o *Outbox) attempt(owner tenant.ID, spans int, td ptrace.Traces) (Fate, error) {
+	return o.fateOf(spans, o.Next.ConsumeTraces(owner.Attach(o.ctx), td))
+}
+
+func (o *Outbox) fateOf(spans int, err error) (Fate, error) {
 	switch {
 	case err == nil:
 		return Sent, nil
 	case consumererror.IsPermanent(err) && o.ctx.Err() == nil:
-		o.Logger.Error("The next component refused spans for good", zap.Int("spans", batch.Spans), zap.Error(err))
+		o.Logger.Error("The next component refused spans for good", zap.Int("spans", spans), zap.Error(err))
 		return Refused, err
 	}
 	return "", err
@@ -153,7 +155,7 @@ func (o *Outbox) giveUp(spans int, err error) Fate {
 	if o.ctx.Err() != nil {
 		return ""
 	}
-	o.Logger.Error("Gave up on spans, as retry_on_failure says to", zap.Int("spans", spans), zap.Error(err))
+	o.Logger.Error("Gave up on spans that the next component did not take", zap.Int("spans", spans), zap.Error(err))
 	return RetriesExhausted
 }
 

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
@@ -41,8 +43,8 @@ func (o *Outbox) isFailing(owner tenant.ID) bool {
 }
 
 // park keeps a batch. failure is nil if it has not been tried.
-func (o *Outbox) park(owner tenant.ID, batch Batch, settle func(Fate, int), failure error) {
-	p := &parked{batch.Spans, new(pack.Compressor).Compress([]pack.Chunk{pack.Loose(batch.Proto)}), time.Now(), settle}
+func (o *Outbox) park(owner tenant.ID, spans int, proto []byte, settle func(Fate, int), failure error) {
+	p := &parked{spans, new(pack.Compressor).Compress(pack.Packed(proto)), time.Now(), settle}
 	o.OnBacklog(owner, p.heap())
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -81,7 +83,7 @@ func (o *Outbox) retry(owner tenant.ID, b *backlog, failed bool) {
 		if o.ctx.Err() != nil {
 			return
 		}
-		fate, err := o.attempt(owner, Batch{Spans: p.spans, Proto: p.proto.Open(&scratch)})
+		fate, err := o.attemptAgain(owner, p, &scratch)
 		failed = fate == ""
 		if !failed {
 			o.leave(owner, p, fate)
@@ -90,6 +92,14 @@ func (o *Outbox) retry(owner tenant.ID, b *backlog, failed bool) {
 			o.leave(owner, old, o.giveUp(old.spans, err))
 		}
 	}
+}
+
+func (o *Outbox) attemptAgain(owner tenant.ID, p *parked, scratch *[]byte) (Fate, error) {
+	td, err := (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(p.proto.Open(scratch))
+	if err != nil {
+		return o.fateOf(p.spans, consumererror.NewPermanent(err))
+	}
+	return o.attempt(owner, p.spans, td)
 }
 
 // first returns the next batch to try. If there is none, the backlog is over.

@@ -38,7 +38,7 @@ func (b *Batcher) Add(span Span) {
 		slot = placed.ScopeSpans().At(0).Spans()
 		b.slots[span.Origin] = slot
 	}
-	span.MoveTo(slot.AppendEmpty())
+	moveInto(slot, span.Span)
 	b.bytes, b.spans = b.bytes+originSize+size, b.spans+1
 }
 

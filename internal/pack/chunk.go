@@ -7,33 +7,39 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// Chunk is packed spans, compressed or not. It never changes.
+// Chunk is some spans: loose as pdata, or packed, or packed and compressed.
 type Chunk struct {
+	loose []Span
+	// data is compressed unless its length is the size.
 	data []byte
-	// size is the length of the packed spans. It equals len(data) only if they are not compressed.
-	size int
+	weight
 }
 
-// Loose wraps packed spans as they are.
-func Loose(packed []byte) Chunk { return Chunk{packed, len(packed)} }
+// Packed wraps packed spans as they are.
+func Packed(packed []byte) Chunk {
+	return Chunk{data: packed, weight: weight{len(packed), cap(packed)}}
+}
 
-// Size returns the length of the packed spans.
-func (c Chunk) Size() int { return c.size }
+// Size returns the length of the spans when they are packed. For loose spans it is an estimate.
+func (c *Chunk) Size() int { return c.size }
 
 // Heap returns the memory that the chunk keeps alive.
-func (c Chunk) Heap() int { return cap(c.data) }
+func (c *Chunk) Heap() int { return c.heap }
 
 // Open returns the packed spans, which are valid until scratch is used again.
-func (c Chunk) Open(scratch *[]byte) []byte {
-	if c.size == len(c.data) {
+func (c *Chunk) Open(scratch *[]byte) []byte {
+	if c.loose == nil && c.size == len(c.data) {
 		return c.data
 	}
 	*scratch = c.appendTo((*scratch)[:0])
 	return *scratch
 }
 
-func (c Chunk) appendTo(dst []byte) []byte {
-	if c.size == len(c.data) {
+func (c *Chunk) appendTo(dst []byte) []byte {
+	switch {
+	case c.loose != nil:
+		return appendPacked(dst, c.loose)
+	case c.size == len(c.data):
 		return append(dst, c.data...)
 	}
 	dst = slices.Grow(dst, c.size)
@@ -48,14 +54,15 @@ type Compressor struct{ joined, encoded []byte }
 
 // Compress makes one chunk of several. An agent's prompts repeat its history,
 // so the more of a trace is compressed together, the smaller it gets.
-func (c *Compressor) Compress(chunks []Chunk) Chunk {
+func (c *Compressor) Compress(chunks ...Chunk) Chunk {
 	c.joined = c.joined[:0]
-	for _, chunk := range chunks {
-		c.joined = chunk.appendTo(c.joined)
+	for i := range chunks {
+		c.joined = chunks[i].appendTo(c.joined)
 	}
 	c.encoded = s2.Encode(c.encoded[:cap(c.encoded)], c.joined)
 	if len(c.encoded) >= len(c.joined) {
-		return Loose(bytes.Clone(c.joined))
+		return Packed(bytes.Clone(c.joined))
 	}
-	return Chunk{bytes.Clone(c.encoded), len(c.joined)}
+	data := bytes.Clone(c.encoded)
+	return Chunk{data: data, weight: weight{len(c.joined), cap(data)}}
 }

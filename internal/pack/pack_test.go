@@ -21,18 +21,17 @@ func recordings(t testing.TB) agenttest.Spans {
 
 func split(td ptrace.Traces) []pack.Part {
 	var splitter pack.Splitter
-	parts := splitter.Survey(td)
-	splitter.Pack(td)
-	return parts
+	splitter.Survey(td)
+	return splitter.Take(td, nil)
 }
 
 func TestPackedSpansComeBackWholeAndByTrace(t *testing.T) {
 	spans := recordings(t)
 	var out agenttest.Spans
 	for _, part := range split(spans.Traces()) {
-		loose := pack.Loose(part.Packed)
-		twice := new(pack.Compressor).Compress([]pack.Chunk{loose, loose})
-		assert.Less(t, twice.Heap(), loose.Heap())
+		twice := new(pack.Compressor).Compress(part.Chunk, part.Chunk)
+		assert.Less(t, twice.Heap(), part.Heap())
+		assert.InEpsilon(t, twice.Size(), 2*part.Size(), 0.25)
 		unpacked, err := new(pack.Unpacker).Unpack(nil, twice)
 		require.NoError(t, err)
 		require.Len(t, unpacked, 2*part.Spans)
@@ -65,13 +64,13 @@ func TestBatchesAreBoundedInSpansAndBytes(t *testing.T) {
 func FuzzDamagedChunkCostsNoOther(f *testing.F) {
 	b := agenttest.NewBuilder(1)
 	b.Add(agenttest.Root, "whole", 0, 1, agenttest.Agent("a"))
-	whole := split(b.Spans.Traces())[0].Packed
+	whole := split(b.Spans.Traces())[0].Open(new([]byte))
 	for _, length := range []int{1, len(whole) / 2, len(whole)} {
 		f.Add(whole[:length])
 	}
 	f.Add([]byte{0, 0})
 	f.Fuzz(func(t *testing.T, damaged []byte) {
-		spans, err := new(pack.Unpacker).Unpack(nil, pack.Loose(damaged), pack.Loose(whole))
+		spans, err := new(pack.Unpacker).Unpack(nil, pack.Packed(damaged), pack.Packed(whole))
 		if err != nil {
 			require.ErrorIs(t, err, pack.ErrDamaged)
 		}

@@ -1,6 +1,8 @@
 package pack
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -29,8 +31,16 @@ func (o *Outline) Add(more Outline) {
 type Part struct {
 	ID pcommon.TraceID
 	Outline
-	// Packed is set by Splitter.Pack.
-	Packed []byte
+	// Chunk is set by Splitter.Take.
+	Chunk
+}
+
+// Splitter divides requests by trace. It keeps scratch space, so each goroutine needs its own.
+type Splitter struct {
+	parts []Part
+	byID  map[pcommon.TraceID]int
+	// partOf has each span's index in parts.
+	partOf []int
 }
 
 // Survey returns the parts of a request, which are valid until the next survey.
@@ -70,37 +80,65 @@ func (s *Splitter) partFor(id pcommon.TraceID) int {
 	return index
 }
 
-// Extract moves the spans of the wanted parts out of the surveyed request.
-func (s *Splitter) Extract(td ptrace.Traces, wanted []bool) ptrace.Traces {
-	extracted := ptrace.NewTraces()
+// Take moves spans out of the surveyed request, and returns their parts.
+// It takes the wanted ones, or all if wanted is nil.
+func (s *Splitter) Take(td ptrace.Traces, wanted []bool) []Part {
 	next := 0
 	td.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
 		resource.ScopeSpans().RemoveIf(func(scope ptrace.ScopeSpans) bool {
-			var into ptrace.SpanSlice
-			moved := false
-			scope.Spans().RemoveIf(func(span ptrace.Span) bool {
-				if next++; !wanted[s.partOf[next-1]] {
-					return false
-				}
-				if !moved {
-					into, moved = copyOrigin(resource, scope, extracted.ResourceSpans().AppendEmpty()), true
-				}
-				span.MoveTo(into.AppendEmpty())
-				return true
-			})
+			partOf := s.partOf[next:][:scope.Spans().Len()]
+			next += len(partOf)
+			if wanted == nil || slices.ContainsFunc(partOf, func(part int) bool { return wanted[part] }) {
+				s.takeScope(resource, scope, partOf, wanted)
+			}
 			return scope.Spans().Len() == 0
 		})
 		return resource.ScopeSpans().Len() == 0
 	})
-	return extracted
+	s.parts = slices.DeleteFunc(s.parts, func(part Part) bool { return part.loose == nil })
+	return s.parts
 }
 
-// copyOrigin gives dst the resource and the scope, and returns the place for their spans.
-func copyOrigin(resource ptrace.ResourceSpans, scope ptrace.ScopeSpans, dst ptrace.ResourceSpans) ptrace.SpanSlice {
-	resource.Resource().CopyTo(dst.Resource())
-	dst.SetSchemaUrl(resource.SchemaUrl())
-	copied := dst.ScopeSpans().AppendEmpty()
-	scope.Scope().CopyTo(copied.Scope())
-	copied.SetSchemaUrl(scope.SchemaUrl())
-	return copied.Spans()
+func (s *Splitter) takeScope(resource ptrace.ResourceSpans, scope ptrace.ScopeSpans, partOf []int, wanted []bool) {
+	// A request may be freed once it is acknowledged, so nothing may point into it.
+	detached := ptrace.NewResourceSpans()
+	origin := NewOrigin(detached, copyOrigin(resource, scope, detached))
+	shared := spanWeight
+	shared.addMap(resource.Resource().Attributes())
+	shared.addMap(scope.Scope().Attributes())
+	take := func(span ptrace.Span, index int) {
+		part := &s.parts[index]
+		part.loose = append(slices.Grow(part.loose, part.Spans-len(part.loose)), Span{span, origin})
+		part.addSpan(span)
+		part.heap += shared.heap / len(partOf)
+	}
+
+	taken := ptrace.NewSpanSlice()
+	if wanted == nil || !slices.ContainsFunc(partOf, func(part int) bool { return !wanted[part] }) {
+		scope.Spans().MoveAndAppendTo(taken)
+		for i, span := range taken.All() {
+			take(span, partOf[i])
+		}
+		return
+	}
+	i := -1
+	scope.Spans().RemoveIf(func(span ptrace.Span) bool {
+		if i++; wanted[partOf[i]] {
+			take(moveInto(taken, span), partOf[i])
+		}
+		return wanted[partOf[i]]
+	})
+}
+
+// GiveBack returns the spans that were taken to their request.
+func (s *Splitter) GiveBack(td ptrace.Traces) {
+	var batcher Batcher
+	for _, part := range s.parts {
+		for _, span := range part.loose {
+			batcher.Add(span)
+		}
+	}
+	for _, batch := range batcher.Take() {
+		batch.ResourceSpans().MoveAndAppendTo(td.ResourceSpans())
+	}
 }

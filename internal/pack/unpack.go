@@ -3,53 +3,10 @@ package pack
 import (
 	"cmp"
 	"errors"
-	"iter"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/encoding/protowire"
-
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
-
-// Origin is the resource and scope that spans come from. It is read-only.
-type Origin struct {
-	// Resource and Scope may or may not hold spans.
-	Resource ptrace.ResourceSpans
-	Scope    ptrace.ScopeSpans
-	// ResourceDigest is equal for equal resources.
-	ResourceDigest uint32
-}
-
-// NewOrigin describes a resource and one of its scopes.
-func NewOrigin(resource ptrace.ResourceSpans, scope ptrace.ScopeSpans) *Origin {
-	origin := &Origin{Resource: resource, Scope: scope}
-	for name, value := range resource.Resource().Attributes().All() {
-		origin.ResourceDigest += facts.Digest(name) * (facts.Digest(value.AsString()) | 1)
-	}
-	return origin
-}
-
-// Span is a span and where it comes from.
-type Span struct {
-	ptrace.Span
-	Origin *Origin
-}
-
-// All yields the spans of td, which stay where they are.
-func All(td ptrace.Traces) iter.Seq[Span] {
-	return func(yield func(Span) bool) {
-		for _, resource := range td.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				origin := NewOrigin(resource, scope)
-				for _, span := range scope.Spans().All() {
-					if !yield(Span{span, origin}) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
 
 // maxCachedOrigins bounds, in encoded bytes, the origins that an Unpacker keeps.
 const maxCachedOrigins = 64 << 10
@@ -65,10 +22,14 @@ type Unpacker struct {
 	scratch []byte
 }
 
-// Unpack adds the chunks' spans to dst. They share no memory with the chunks.
+// Unpack adds the chunks' spans to dst. Only loose ones are shared with their chunk.
 // A damaged chunk does not keep the others from being read.
 func (u *Unpacker) Unpack(dst []Span, chunks ...Chunk) (spans []Span, err error) {
 	for _, chunk := range chunks {
+		if chunk.loose != nil {
+			dst = append(dst, chunk.loose...)
+			continue
+		}
 		var damage error
 		dst, damage = u.unpack(dst, chunk.Open(&u.scratch))
 		err = cmp.Or(err, damage)

@@ -7,12 +7,11 @@ import (
 	"hash/crc32"
 	"time"
 
-	"github.com/klauspost/compress/s2"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
@@ -101,10 +100,11 @@ func (f *fields) traceID() (id pcommon.TraceID) {
 
 func (f *fields) tenant() tenant.ID { return tenant.Decode(string(f.bytes())) }
 
-func encodePart(owner tenant.ID, p *pack.Part) []byte {
-	r := make(record, 0, len(owner.Encode())+len(p.Packed)+64)
+func encodePart(owner tenant.ID, p *pack.Part, scratch *[]byte) []byte {
+	packed := p.Open(scratch)
+	r := make(record, 0, len(owner.Encode())+len(packed)+64)
 	r = r.text(owner.Encode()).bytes(p.ID[:]).number(uint64(p.Spans)).flags(p.Root, p.GenAI)
-	return r.number(uint64(p.Start)).number(uint64(p.End)).bytes(p.Packed).seal()
+	return r.number(uint64(p.Start)).number(uint64(p.End)).bytes(packed).seal()
 }
 
 func decodePart(value []byte) (tenant.ID, pack.Part, error) {
@@ -113,58 +113,44 @@ func decodePart(value []byte) (tenant.ID, pack.Part, error) {
 	p := pack.Part{ID: f.traceID()}
 	p.Spans = f.count()
 	f.flags(&p.Root, &p.GenAI)
-	p.Start, p.End, p.Packed = pcommon.Timestamp(f.number()), pcommon.Timestamp(f.number()), f.bytes()
+	p.Start, p.End, p.Chunk = pcommon.Timestamp(f.number()), pcommon.Timestamp(f.number()), pack.Packed(f.bytes())
 	return owner, p, f.err
 }
 
-func (r record) memories(release *Release) record {
-	r = r.text(release.Tenant.Encode()).number(uint64(release.At.UnixNano())).number(uint64(len(release.Memories)))
-	for _, m := range release.Memories {
-		r = r.bytes(m.ID[:]).number(uint64(m.Cut)).flags(m.GenAI, m.Dropped).bytes(m.Facts)
-	}
-	return r
+func (r record) memory(m judge.Memory) record {
+	return r.number(uint64(m.Cut)).flags(m.GenAI, m.Dropped).bytes(m.Facts)
 }
 
-func (f *fields) memories() *Release {
-	release := &Release{Tenant: f.tenant(), At: time.Unix(0, int64(f.number()))}
-	for range f.count() {
-		m := Memory{ID: f.traceID()}
-		m.Cut = facts.Cut(f.number())
-		f.flags(&m.GenAI, &m.Dropped)
-		if encoded := f.bytes(); len(encoded) > 0 {
-			m.Facts = bytes.Clone(encoded)
+func (f *fields) memory() (m judge.Memory) {
+	m.Cut = facts.Cut(f.number())
+	f.flags(&m.GenAI, &m.Dropped)
+	if encoded := f.bytes(); len(encoded) > 0 {
+		m.Facts = bytes.Clone(encoded)
+	}
+	return m
+}
+
+func encodeRelease(release *Release) []byte {
+	r := record{}.text(release.Tenant.Encode()).number(uint64(release.At.UnixNano())).number(uint64(len(release.Traces)))
+	for i := range release.Traces {
+		t := &release.Traces[i]
+		r = r.bytes(t.ID[:]).number(uint64(t.Cut)).memory(t.Before).memory(t.After).number(uint64(len(t.Parts)))
+		for _, serial := range t.Parts {
+			r = r.number(uint64(serial))
 		}
-		release.Memories = append(release.Memories, m)
-	}
-	return release
-}
-
-func encodeOutput(release *Release, batches []delivery.Batch) []byte {
-	r := record{}.memories(release).number(uint64(len(release.Parts)))
-	for _, serial := range release.Parts {
-		r = r.number(uint64(serial))
-	}
-	r = r.number(uint64(len(batches)))
-	for _, batch := range batches {
-		r = r.number(uint64(batch.Spans)).bytes(s2.Encode(nil, batch.Proto))
 	}
 	return r.seal()
 }
 
-func decodeOutput(value []byte) (*Release, []delivery.Batch, error) {
+func decodeRelease(value []byte) (*Release, error) {
 	f := unseal(value)
-	release := f.memories()
+	release := &Release{Tenant: f.tenant(), At: time.Unix(0, int64(f.number()))}
 	for range f.count() {
-		release.Parts = append(release.Parts, Serial(f.number()))
-	}
-	var batches []delivery.Batch
-	for range f.count() {
-		spans := int(f.number())
-		proto, err := s2.Decode(nil, f.bytes())
-		if err != nil {
-			return nil, nil, errDamaged
+		t := Trace{ID: f.traceID(), Cut: facts.Cut(f.number()), Before: f.memory(), After: f.memory()}
+		for range f.count() {
+			t.Parts = append(t.Parts, Serial(f.number()))
 		}
-		batches = append(batches, delivery.Batch{Spans: spans, Proto: proto})
+		release.Traces = append(release.Traces, t)
 	}
-	return release, batches, f.err
+	return release, f.err
 }

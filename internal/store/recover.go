@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
@@ -19,11 +19,11 @@ import (
 type Restorer struct {
 	// Remember may be told of a trace several times. The last is the one that counts.
 	Remember func(*Release)
-	// Deliver is given output that may not have been delivered. It must lead to Finish.
-	Deliver func(*Release, []delivery.Batch)
+	// Repeat is given a release that may not have been delivered, and the parts of each of its traces. It must lead to Finish.
+	Repeat func(*Release, [][]pack.Part)
 	// Hold is given spans that have yet to be judged.
 	Hold func(tenant.ID, pack.Part, Serial)
-	// Skip is told of a damaged record, which is then deleted.
+	// Skip is told of a damaged record, which is deleted in due course.
 	Skip func(key string)
 }
 
@@ -34,36 +34,30 @@ func (s *Store) Recover(ctx context.Context, restore Restorer) (whole bool, err 
 	if err != nil {
 		return false, err
 	}
-	if whole, err = s.checkVersion(ctx); err != nil {
+	r := &recovery{Store: s, restore: restore, unjudged: map[Serial]bool{}}
+	if r.whole, err = s.checkVersion(ctx); err != nil {
 		return false, err
 	}
-	r := &recovery{Store: s, restore: restore, replaced: map[Serial]bool{}, journaled: map[Serial]*Release{}}
-	// Delivery waits until all else is read, because it deletes records.
-	for _, step := range [...]struct {
-		prefix  string
-		serials []Serial
-		read    func(context.Context, Serial, []byte) error
-	}{
-		{outputPrefix, serials[outputPrefix], r.readJournal},
-		{memoryPrefix, slices.Concat(serials[memoryPrefix], serials[outputPrefix]), r.readMemories},
-		{spansPrefix, serials[spansPrefix], r.readSpans},
-		{outputPrefix, serials[outputPrefix], r.readOutput},
-	} {
-		slices.Sort(step.serials)
-		for _, serial := range slices.Compact(step.serials) {
-			key := serial.key(step.prefix)
-			value, err := s.client.Get(ctx, key)
-			if err != nil {
-				return false, fmt.Errorf("cannot read %s: %w", key, err)
-			}
-			if step.read(ctx, serial, value) != nil {
-				whole = false
-				restore.Skip(key)
-				_ = s.client.Delete(ctx, key) // If it stays, it is skipped again.
-			}
+	for _, serial := range serials[spansPrefix] {
+		r.unjudged[serial] = true
+	}
+	for _, serial := range slices.Sorted(slices.Values(serials[releasePrefix])) {
+		if err := r.readRelease(ctx, serial); err != nil {
+			return false, err
 		}
 	}
-	return whole, nil
+	for _, serial := range slices.Sorted(maps.Keys(r.unjudged)) {
+		value, err := r.get(ctx, serial.key(spansPrefix))
+		if err != nil {
+			return false, err
+		}
+		if owner, part, err := decodePart(value); err == nil {
+			restore.Hold(owner, part, serial)
+		} else {
+			r.discard(ctx, serial.key(spansPrefix))
+		}
+	}
+	return r.whole, nil
 }
 
 // list returns the serials under each prefix, and makes new ones follow them.
@@ -101,58 +95,65 @@ func (s *Store) checkVersion(ctx context.Context) (used bool, err error) {
 type recovery struct {
 	*Store
 	restore Restorer
-	// journaled has the releases with an output record, and replaced the spans records that those name.
-	journaled map[Serial]*Release
-	replaced  map[Serial]bool
+	whole   bool
+	// unjudged has the spans records that no release names.
+	unjudged map[Serial]bool
 }
 
-func (r *recovery) readJournal(_ context.Context, serial Serial, value []byte) error {
-	release, _, err := decodeOutput(value)
+func (r *recovery) get(ctx context.Context, key string) ([]byte, error) {
+	value, err := r.client.Get(ctx, key)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", key, err)
+	}
+	return value, nil
+}
+
+func (r *recovery) skip(key string) {
+	r.whole = false
+	r.restore.Skip(key)
+}
+
+func (r *recovery) discard(ctx context.Context, key string) {
+	r.skip(key)
+	_ = r.client.Delete(ctx, key) // If it stays, it is skipped again.
+}
+
+func (r *recovery) readRelease(ctx context.Context, serial Serial) error {
+	value, err := r.get(ctx, serial.key(releasePrefix))
 	if err != nil {
 		return err
 	}
-	release.serial, r.journaled[serial] = serial, release
-	for _, part := range release.Parts {
-		r.replaced[part] = true
+	release, damage := decodeRelease(value)
+	if damage != nil {
+		r.discard(ctx, serial.key(releasePrefix))
+		return nil
 	}
+	release.serial, release.size = serial, len(value)
+	r.restore.Remember(release)
+
+	named := len(release.parts())
+	release.left = slices.DeleteFunc(release.parts(), func(part Serial) bool { return !r.unjudged[part] })
+	for _, part := range release.left {
+		delete(r.unjudged, part)
+	}
+	// Spans are deleted only after delivery, so one that is gone vouches for them all.
+	if len(release.left) < named {
+		_ = r.Finish(ctx, release) // What stays is deleted at the next start.
+		return nil
+	}
+	parts := make([][]pack.Part, len(release.Traces))
+	for i := range release.Traces {
+		for _, stored := range release.Traces[i].Parts {
+			if value, err = r.get(ctx, stored.key(spansPrefix)); err != nil {
+				return err
+			}
+			if _, part, damage := decodePart(value); damage == nil {
+				parts[i] = append(parts[i], part)
+			} else {
+				r.skip(stored.key(spansPrefix))
+			}
+		}
+	}
+	r.restore.Repeat(release, parts)
 	return nil
-}
-
-func (r *recovery) readMemories(ctx context.Context, serial Serial, value []byte) error {
-	if release := r.journaled[serial]; release != nil {
-		r.restore.Remember(release)
-		return nil
-	}
-	if value == nil {
-		return nil // Its output record was damaged, and has been counted.
-	}
-	f := unseal(value)
-	if release := f.memories(); f.err == nil {
-		r.restore.Remember(release)
-		_ = r.retain(ctx, memoryRecord{serial, release.At, len(value)}) // What stays is deleted at the next start.
-	}
-	return f.err
-}
-
-func (r *recovery) readSpans(_ context.Context, serial Serial, value []byte) error {
-	if r.replaced[serial] {
-		return nil
-	}
-	owner, part, err := decodePart(value)
-	if err == nil {
-		r.restore.Hold(owner, part, serial)
-	}
-	return err
-}
-
-func (r *recovery) readOutput(_ context.Context, serial Serial, value []byte) error {
-	release := r.journaled[serial]
-	if release == nil {
-		return nil
-	}
-	_, batches, err := decodeOutput(value)
-	if err == nil {
-		r.restore.Deliver(release, batches)
-	}
-	return err
 }

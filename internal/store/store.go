@@ -1,9 +1,10 @@
 // Package store keeps accepted spans in a storage extension until they are delivered.
 //
-// A span is first in a spans record. When its trace is judged, an output record
-// is written that holds the result and names the spans records that it replaces;
-// only then are those deleted and a memory record written. The output record is
-// deleted after delivery. No step relies on a batch of operations being atomic.
+// Spans are in spans records. Before judged spans leave, a release record is
+// written that names those records and all else that the judge was given, so
+// that a crash leads to the same output again. After delivery the spans records
+// are deleted, and the release record stays as the memory of its traces.
+// No step relies on a batch of operations being atomic.
 // docs/storage-format.md has the layout.
 package store
 
@@ -11,7 +12,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,7 +19,7 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
@@ -27,10 +27,9 @@ import (
 
 // The keys. All but versionKey are followed by a serial number.
 const (
-	versionKey   = "version"
-	spansPrefix  = "spans/"
-	outputPrefix = "output/"
-	memoryPrefix = "memory/"
+	versionKey    = "version"
+	spansPrefix   = "spans/"
+	releasePrefix = "release/"
 )
 
 // version is the only format so far.
@@ -45,26 +44,44 @@ func (s Serial) key(prefix string) string {
 	return prefix + hex.EncodeToString(raw[:])
 }
 
-// Memory is what is remembered of one trace.
-type Memory struct {
+// Trace is one trace's part in a release.
+type Trace struct {
 	ID pcommon.TraceID
-	judge.Memory
+	// Parts, Cut and Before are what the judge was given.
+	Parts  []Serial
+	Cut    facts.Cut
+	Before judge.Memory
+	// After is what is remembered from then on.
+	After judge.Memory
 }
 
 // Release is one tenant's traces that were judged together.
 type Release struct {
-	Tenant   tenant.ID
-	At       time.Time
-	Memories []Memory
-	// Parts are the spans records that the output replaces.
-	Parts []Serial
+	Tenant tenant.ID
+	At     time.Time
+	Traces []Trace
 
 	serial Serial
-	// settled is set once the memories are written and the parts deleted.
-	settled bool
+	// size is the record's length, once it is written. left has the spans records that are still to be deleted.
+	size int
+	left []Serial
 }
 
-// Retention bounds the memory records.
+func (r *Release) parts() (all []Serial) {
+	for i := range r.Traces {
+		all = append(all, r.Traces[i].Parts...)
+	}
+	return all
+}
+
+// Lighten lets go of all that Finish does not need. A release that waits for delivery is outside the budget.
+func (r *Release) Lighten() {
+	if r.size > 0 {
+		r.Traces = nil
+	}
+}
+
+// Retention bounds the records of delivered releases.
 type Retention struct {
 	TTL   time.Duration
 	Bytes int
@@ -76,7 +93,7 @@ type Store struct {
 	retention Retention
 	last      atomic.Uint64
 
-	// mu guards the list of memory records, oldest first, and the sum of their sizes.
+	// mu guards the list of those records, oldest first, and the sum of their sizes.
 	mu          sync.Mutex
 	memories    []memoryRecord
 	memoryBytes int
@@ -100,8 +117,9 @@ func (s *Store) Close(ctx context.Context) error { return s.client.Close(ctx) }
 func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part) (Serial, error) {
 	first := Serial(s.last.Add(uint64(len(parts)))) - Serial(len(parts)) + 1
 	operations := make([]*storage.Operation, len(parts))
+	var scratch []byte
 	for i := range parts {
-		operations[i] = storage.SetOperation((first + Serial(i)).key(spansPrefix), encodePart(owner, &parts[i]))
+		operations[i] = storage.SetOperation((first + Serial(i)).key(spansPrefix), encodePart(owner, &parts[i], &scratch))
 	}
 	if err := s.client.Batch(ctx, operations...); err != nil {
 		// Some may have been written. One that cannot be deleted either is a redelivered copy after a restart.
@@ -120,39 +138,33 @@ func (s *Store) Undo(ctx context.Context, first Serial, parts int) error {
 	return s.client.Batch(ctx, operations...)
 }
 
-// Journal stores a release's output, so that a crash delivers the same spans
-// again. If it fails, the spans stay stored as they came until Finish.
-func (s *Store) Journal(ctx context.Context, release *Release, batches []delivery.Batch) error {
-	release.serial = Serial(s.last.Add(1))
-	if err := s.client.Set(ctx, release.serial.key(outputPrefix), encodeOutput(release, batches)); err != nil {
-		return err
+// Journal stores a release before its spans leave. If it fails, they stay stored as they came until Finish.
+func (s *Store) Journal(ctx context.Context, release *Release) error {
+	if release.serial == 0 {
+		release.serial, release.left = Serial(s.last.Add(1)), release.parts()
 	}
-	return s.settle(ctx, release)
+	value := encodeRelease(release)
+	err := s.client.Set(ctx, release.serial.key(releasePrefix), value)
+	if err == nil {
+		release.size = len(value)
+	}
+	return err
 }
 
 // Finish deletes a release's spans once they have been delivered.
 func (s *Store) Finish(ctx context.Context, release *Release) error {
-	if err := s.settle(ctx, release); err != nil {
-		// On a full disk, the room for the memories is that which the spans take.
-		if err = s.client.Batch(ctx, deletions(release.Parts)...); err != nil {
+	if len(release.left) > 0 {
+		if err := s.client.Batch(ctx, deletions(release.left)...); err != nil {
 			return err
 		}
-		return errors.Join(s.client.Delete(ctx, release.serial.key(outputPrefix)), s.settle(ctx, release))
 	}
-	return s.client.Delete(ctx, release.serial.key(outputPrefix))
-}
-
-func (s *Store) settle(ctx context.Context, release *Release) error {
-	if release.settled {
-		return nil
+	// On a full disk, the room for the memories is that which the spans took.
+	if release.size == 0 {
+		if err := s.Journal(ctx, release); err != nil {
+			return err
+		}
 	}
-	value := record{}.memories(release).seal()
-	operations := append([]*storage.Operation{storage.SetOperation(release.serial.key(memoryPrefix), value)}, deletions(release.Parts)...)
-	if err := s.client.Batch(ctx, operations...); err != nil {
-		return err
-	}
-	release.settled, release.Memories, release.Parts = true, nil, nil
-	return s.retain(ctx, memoryRecord{release.serial, release.At, len(value)})
+	return s.retain(ctx, memoryRecord{release.serial, release.At, release.size})
 }
 
 func deletions(parts []Serial) []*storage.Operation {
@@ -163,13 +175,13 @@ func deletions(parts []Serial) []*storage.Operation {
 	return operations
 }
 
-// retain notes a memory record, and deletes those that are too old or too many.
+// retain notes a delivered release, and deletes those that are too old or too many.
 func (s *Store) retain(ctx context.Context, added memoryRecord) error {
 	var operations []*storage.Operation
 	s.mu.Lock()
 	s.memories, s.memoryBytes = append(s.memories, added), s.memoryBytes+added.size
 	for len(s.memories) > 0 && (s.memoryBytes > s.retention.Bytes || time.Since(s.memories[0].at) > s.retention.TTL) {
-		operations = append(operations, storage.DeleteOperation(s.memories[0].serial.key(memoryPrefix)))
+		operations = append(operations, storage.DeleteOperation(s.memories[0].serial.key(releasePrefix)))
 		s.memories, s.memoryBytes = s.memories[1:], s.memoryBytes-s.memories[0].size
 	}
 	s.mu.Unlock()
