@@ -89,7 +89,7 @@ func plan(dir string) (all []*measurement, err error) {
 	}{
 		{"recordings", recordings, 120_000, map[string][]*variant{whole: append(peers, stored, tenth), inProcess: peers, memory: peers[1:]}},
 		{"loops", loops, 40_000, map[string][]*variant{whole: append(peers, stored), inProcess: peers, memory: peers[1:]}},
-		{"mix", mix, 300_000, map[string][]*variant{whole: append(peers, stored, passing), inProcess: peers}},
+		{"mix", mix, 300_000, map[string][]*variant{whole: append(peers, stored, passing, noneGzip, passingGzip), inProcess: peers}},
 	} {
 		w, before := &workload{name: p.name, path: filepath.Join(dir, p.name)}, len(all)
 		for _, mode := range []string{whole, inProcess, memory} {

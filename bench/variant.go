@@ -17,6 +17,13 @@ type step struct{ kind, settings string }
 type variant struct {
 	name  string
 	steps func(wait time.Duration) []step
+	// compression is the exporter's. Without any, the baseline is at its lowest.
+	compression string
+}
+
+func (v variant) gzipped() *variant {
+	v.name, v.compression = v.name+", gzip", "gzip"
+	return &v
 }
 
 // batch keeps the peers from making one request for each trace, in batches of about the size of ours.
@@ -28,17 +35,19 @@ func ourSteps(wait, nonGenAIWait time.Duration, more string) []step {
 }
 
 var (
-	none         = &variant{"no processor", func(time.Duration) []step { return nil }}
-	tailSampling = &variant{"tail_sampling", func(wait time.Duration) []step {
+	none         = &variant{name: "no processor", steps: func(time.Duration) []step { return nil }}
+	tailSampling = &variant{name: "tail_sampling", steps: func(wait time.Duration) []step {
 		return []step{{"tail_sampling", fmt.Sprintf("{decision_wait: %s, num_traces: 100000, policies: [{name: all, type: always_sample}]}", wait)}, batch}
 	}}
-	groupByTrace = &variant{"groupbytrace", func(wait time.Duration) []step {
+	groupByTrace = &variant{name: "groupbytrace", steps: func(wait time.Duration) []step {
 		return []step{{"groupbytrace", fmt.Sprintf("{wait_duration: %s, num_traces: 100000}", wait)}, batch}
 	}}
-	ours    = &variant{"agent_contract", func(wait time.Duration) []step { return ourSteps(wait, wait, "") }}
-	passing = &variant{"non_genai_wait: 0", func(wait time.Duration) []step { return ourSteps(wait, 0, "") }}
-	stored  = &variant{"with storage", func(wait time.Duration) []step { return ourSteps(wait, wait, "storage: file_storage") }}
-	tenth   = &variant{"a tenth held", func(wait time.Duration) []step { return ourSteps(wait/10, wait/10, "") }}
+	ours    = &variant{name: "agent_contract", steps: func(wait time.Duration) []step { return ourSteps(wait, wait, "") }}
+	passing = &variant{name: "non_genai_wait: 0", steps: func(wait time.Duration) []step { return ourSteps(wait, 0, "") }}
+	stored  = &variant{name: "with storage", steps: func(wait time.Duration) []step { return ourSteps(wait, wait, "storage: file_storage") }}
+	tenth   = &variant{name: "a tenth held", steps: func(wait time.Duration) []step { return ourSteps(wait/10, wait/10, "") }}
+
+	noneGzip, passingGzip = none.gzipped(), passing.gzipped()
 )
 
 // counter counts the spans that come out, less those that repairs add.

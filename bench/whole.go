@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func runWhole(w *workload, v *variant, wait, over time.Duration) (spent cost, er
 	}
 	defer os.RemoveAll(dir)
 	c, err := harness.New(harness.Setup{
-		Binary: harness.Path(".build", "bench", "otelcol-bench"), Configs: configs(v.steps(wait)), Env: backend.Env(), Dir: dir,
+		Binary: harness.Path(".build", "bench", "otelcol-bench"), Configs: configs(v, wait), Env: backend.Env(), Dir: dir,
 	})
 	if err == nil {
 		err = c.Start()
@@ -75,14 +76,19 @@ func runWhole(w *workload, v *variant, wait, over time.Duration) (spent cost, er
 	return cost{cpu - startUp, peak, metrics.Ours("buffer_bytes"), lost}, errors.Join(scrapeErr, cpuErr, memoryErr)
 }
 
-func configs(steps []step) []string {
+func configs(v *variant, wait time.Duration) []string {
 	all := []string{`
 receivers: {otlp: {protocols: {grpc: {endpoint: "${env:GRPC}"}}}}
 exporters:
-  otlp_grpc: {endpoint: "${env:BACKEND}", tls: {insecure: true}, compression: none, timeout: 1m, sending_queue: {block_on_overflow: true, queue_size: 20}}
+  otlp_grpc:
+    endpoint: ${env:BACKEND}
+    tls: {insecure: true}
+    timeout: 1m
+    sending_queue: {block_on_overflow: true, queue_size: 20}
+    compression: ` + cmp.Or(v.compression, "none") + `
 extensions: {file_storage: {directory: .}}`}
 	var kinds []string
-	for _, s := range steps {
+	for _, s := range v.steps(wait) {
 		all, kinds = append(all, fmt.Sprintf("processors: {%s: %s}", s.kind, s.settings)), append(kinds, s.kind)
 	}
 	return append(all, fmt.Sprintf(

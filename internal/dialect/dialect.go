@@ -62,6 +62,7 @@ func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
 	s.readEditable()
 	into.Arrived = into.Shape
 	if s.ours {
+		s.Traits |= facts.Annotated
 		s.readOurs()
 	}
 	if !s.marked && !hasGenAIScope(scope) {

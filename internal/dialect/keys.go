@@ -26,21 +26,22 @@ type keyInfo struct {
 const maxKeys = 1 << 8
 
 var (
-	keys      []keyInfo
-	keyByName = map[string]key{}
-	// keyLengths has, per first byte, a bit for the length of each key. It
-	// turns most foreign keys away without hashing them.
-	keyLengths [256]uint64
+	keys []keyInfo
+	// buckets find a key by a few of its bytes. Every attribute of every span
+	// is looked up, and this takes half the time that a map does.
+	buckets [1 << 11][]key
 )
 
+func bucketOf(name string) *[]key {
+	return &buckets[(len(name)*67+int(name[len(name)-1])*31+int(name[len(name)/2]))%len(buckets)]
+}
+
 func declare(info keyInfo) key {
-	if _, taken := keyByName[info.name]; taken || len(keys) == maxKeys {
+	if _, taken := lookup(info.name); taken || len(keys) == maxKeys {
 		panic("cannot declare key " + info.name)
 	}
-	k := key(len(keys))
-	keys = append(keys, info)
-	keyByName[info.name] = k
-	keyLengths[info.name[0]] |= 1 << (len(info.name) % 64)
+	k, bucket := key(len(keys)), bucketOf(info.name)
+	keys, *bucket = append(keys, info), append(*bucket, k)
 	return k
 }
 
@@ -51,11 +52,15 @@ func field(name string) key { return declare(keyInfo{name: name}) }
 func marker(name string) key { return declare(keyInfo{name: name, marks: true}) }
 
 func lookup(name string) (key, bool) {
-	if name == "" || keyLengths[name[0]]&(1<<(len(name)%64)) == 0 {
+	if name == "" {
 		return 0, false
 	}
-	k, known := keyByName[name]
-	return k, known
+	for _, k := range *bucketOf(name) {
+		if keys[k].name == name {
+			return k, true
+		}
+	}
+	return 0, false
 }
 
 // span is a span being read: its known attributes, and the facts so far.

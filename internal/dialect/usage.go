@@ -100,8 +100,11 @@ func (s *span) isAnthropic() bool { return strings.Contains(strings.ToLower(s.Pr
 // before to after. It reports false for an attribute that is to stay as it is.
 func Recount(name string, value pcommon.Value, before, after facts.Usage) (count int64, changes bool) {
 	kind, isUsage := countOf(name)
+	if !isUsage {
+		return 0, false
+	}
 	old, valid := parseCount(value)
-	if !isUsage || !valid {
+	if !valid {
 		return 0, false
 	}
 	switch kind {

@@ -73,6 +73,8 @@ const (
 	Synthetic
 	// CopiesUsage marks a wrapper whose usage is only ever a copy of some model call's.
 	CopiesUsage
+	// Annotated marks a span that came with attributes of ours.
+	Annotated
 )
 
 // Shape holds the values of a span that a repair can change.

@@ -231,3 +231,25 @@ func TestUsageThatIsOnlyACopyNeverBills(t *testing.T) {
 	assert.Equal(t, out.Bill(), out.PlainSum())
 	assert.Empty(t, out.With(attr.Findings))
 }
+
+func BenchmarkRecordings(b *testing.B) {
+	spans, err := agenttest.Read("../../testdata/corpus")
+	require.NoError(b, err)
+	traces := map[pcommon.TraceID]agenttest.Spans{}
+	for _, span := range spans {
+		traces[span.TraceID()] = append(traces[span.TraceID()], span)
+	}
+	c := newCourt(b, under(judge.Repair))
+	for b.Loop() {
+		b.StopTimer()
+		var copies []agenttest.Spans
+		for _, trace := range traces {
+			copies = append(copies, trace.Clone())
+		}
+		b.StartTimer()
+		for _, trace := range copies {
+			c.judge.Open(trace[0].TraceID(), trace, judge.Memory{}, 0).Release(true)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(spans)), "ns/span")
+}

@@ -35,6 +35,7 @@ func (m Memory) Shrunk() Memory {
 type Judge struct {
 	policy  *Policy
 	reader  dialect.Reader
+	builder model.Builder
 	facts   []facts.Span
 	encoded []byte
 }
@@ -87,7 +88,7 @@ func (j *Judge) Open(id pcommon.TraceID, spans []pack.Span, memory Memory, cut f
 		j.facts = nil
 	}
 	cut = cmp.Or(memory.Cut, cut)
-	t := model.Build(id, all, released, cut, j.policy.options)
+	t := j.builder.Build(id, all, released, cut, j.policy.options)
 	if slices.ContainsFunc(t.Calls, (*model.Call).LacksSpan) {
 		answered := false
 		for i, span := range spans {
@@ -95,7 +96,7 @@ func (j *Judge) Open(id pcommon.TraceID, spans []pack.Span, memory Memory, cut f
 			answered = answered || len(all[released+i].Answers) > 0
 		}
 		if answered {
-			t = model.Build(id, all, released, cut, j.policy.options)
+			t = j.builder.Build(id, all, released, cut, j.policy.options)
 		}
 	}
 	return &Hearing{judge: j, trace: t, facts: all, spans: spans, memory: memory}

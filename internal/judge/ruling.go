@@ -38,7 +38,7 @@ type Ruling struct {
 
 // Check judges a whole trace from its facts, and repairs nothing.
 func (p *Policy) Check(id pcommon.TraceID, spans []facts.Span) *Ruling {
-	return p.rule(model.Build(id, spans, 0, 0, p.options))
+	return p.rule(new(model.Builder).Build(id, spans, 0, 0, p.options))
 }
 
 func (p *Policy) rule(t *model.Trace) *Ruling {

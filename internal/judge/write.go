@@ -69,13 +69,22 @@ func (w *writer) span(n *model.Node) pack.Span {
 	return w.spans[n.Index-w.released]
 }
 
+// usualAnnotations is how many attributes a model call or a tool gains.
+const usualAnnotations = 6
+
 // prepare gives the node a span that has its repairs and none of our annotations.
 func (w *writer) prepare(n *model.Node) pack.Span {
 	if n.Index < 0 {
 		w.create(n)
 	}
 	span := w.span(n)
-	span.Attributes().RemoveIf(func(name string, _ pcommon.Value) bool { return isAnnotation(name) })
+	if n.Is(facts.Annotated) {
+		span.Attributes().RemoveIf(func(name string, _ pcommon.Value) bool { return isAnnotation(name) })
+	}
+	if n.IsOperation() {
+		// Left to itself, the map would double.
+		span.Attributes().EnsureCapacity(span.Attributes().Len() + usualAnnotations)
+	}
 	span.Events().RemoveIf(func(event ptrace.SpanEvent) bool {
 		return event.Name() == attr.FindingEvent || event.Name() == attr.CallEvent
 	})

@@ -47,13 +47,12 @@ type account struct {
 }
 
 // bill decides which span bills each token.
-func (t *Trace) bill() {
+func (t *Trace) bill(accounts []account) {
 	for _, m := range t.ModelCalls {
 		m.bill()
 	}
 	t.subtractRunningTotals()
 
-	accounts := make([]account, len(t.Nodes))
 	for i, n := range t.Nodes {
 		accounts[i].above = n.Up
 	}

@@ -155,16 +155,39 @@ type Trace struct {
 	hasRoot, missesParent bool
 }
 
+// Builder reads traces, and reuses their memory: each is valid until the next is built.
+type Builder struct {
+	nodes    []Node
+	accounts []account
+	byID     map[pcommon.SpanID]*Node
+}
+
+// maxReusedSpans keeps one large trace from slowing down, or weighing on, all that follow.
+const maxReusedSpans = 100
+
 // Build reads a trace. The first released spans have already left.
-func Build(id pcommon.TraceID, spans []facts.Span, released int, cut facts.Cut, options Options) *Trace {
-	t := &Trace{ID: id, Cut: cut, options: options, tolerance: pcommon.Timestamp(options.Tolerance)}
-	t.growTree(t.admit(spans, released))
+func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, cut facts.Cut, options Options) *Trace {
+	if len(spans) > maxReusedSpans {
+		b = new(Builder)
+	}
+	if clear(b.byID); b.byID == nil {
+		b.byID = make(map[pcommon.SpanID]*Node, len(spans))
+	}
+	b.nodes, b.accounts = zeroed(b.nodes, len(spans)), zeroed(b.accounts, len(spans))
+
+	t := &Trace{ID: id, Cut: cut, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
+	t.growTree(t.admit(b.nodes, spans, released))
 	t.settleRoles()
 	t.findLoops()
 	t.findModelCalls()
 	t.findCalls()
-	t.bill()
+	t.bill(b.accounts[:len(t.Nodes)])
 	return t
+}
+
+func zeroed[T any](items []T, n int) []T {
+	clear(items)
+	return slices.Grow(items[:0], n)[:n]
 }
 
 // Find returns the span with the id, or nil. Of spans that share one it returns the earliest.

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
 
@@ -37,8 +35,7 @@ func keepFirst(a, b *Node) int {
 }
 
 // admit sets aside copies and added spans, and returns the rest in order of start.
-func (t *Trace) admit(spans []facts.Span, released int) []*Node {
-	nodes := make([]Node, len(spans))
+func (t *Trace) admit(nodes []Node, spans []facts.Span, released int) []*Node {
 	sorted := make([]*Node, len(spans))
 	for i := range spans {
 		n, span := &nodes[i], &spans[i]
@@ -52,7 +49,6 @@ func (t *Trace) admit(spans []facts.Span, released int) []*Node {
 		return keepFirst(a, b)
 	})
 
-	t.byID = make(map[pcommon.SpanID]*Node, len(spans))
 	var previous *Node
 	var upstream facts.Cut
 	kept := sorted[:0]

@@ -120,7 +120,7 @@ func arrange(t *model.Trace, repaired bool) iter.Seq2[*model.Node, int] {
 				bare[i].Shape = n.Now
 			}
 		}
-		for _, placed := range model.Build(t.ID, bare, 0, 0, model.Options{}).Nodes {
+		for _, placed := range new(model.Builder).Build(t.ID, bare, 0, 0, model.Options{}).Nodes {
 			if !yield(nodes[placed.Index], placed.Depth) {
 				return
 			}
