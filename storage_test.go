@@ -3,7 +3,9 @@ package agentcontractprocessor
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -269,4 +271,21 @@ func TestUnusableStorageStopsStartUp(t *testing.T) {
 		require.ErrorContains(t, r.p.Start(t.Context(), d), message)
 	}
 	assert.Equal(t, []string{"version"}, d.keys(""))
+}
+
+// The file has a delivered trace, a judged one that the backend refused, and half of a third.
+func TestVersion1OpensWhole(t *testing.T) {
+	text, err := os.ReadFile("testdata/storage-v1.json")
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		d := newDisk()
+		require.NoError(t, json.Unmarshal(text, &d.records))
+		r := startOn(t, d, repairing, byTenant)
+		require.NoError(t, r.offer("a", slices.Concat(healthy(1, agenttest.Epoch), healthy(3, agenttest.Epoch)[2:])))
+		r.after(time.Minute)
+		assert.Equal(t, slices.Concat(healthy(2, agenttest.Epoch), healthy(3, agenttest.Epoch)).IDs(), r.spansOf("a").IDs())
+		assert.Equal(t, agenttest.Tokens{Input: 600, Output: 60}, r.spans().Bill())
+		assert.Empty(t, r.spans().With(attr.Findings))
+		assert.Zero(t, r.metric("storage_faults"))
+	})
 }

@@ -48,6 +48,7 @@ func newTelemetry(set processor.Settings, buffer *traceBuffer, outbox *delivery.
 	for _, reason := range [...]string{string(delivery.Refused), string(delivery.RetriesExhausted)} {
 		t.ProcessorAgentContractSpansRemoved.Add(context.Background(), 0, t.with("reason", reason))
 	}
+	t.ProcessorAgentContractSpansRefused.Add(context.Background(), 0, t.with("reason", errBufferFull.reason))
 	for _, reason := range [...]string{damagedRecord, writeFailed} {
 		t.ProcessorAgentContractStorageFaults.Add(context.Background(), 0, t.with("reason", reason))
 	}

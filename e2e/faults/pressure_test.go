@@ -54,7 +54,7 @@ func TestTenTimesTheBuffer(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("peak memory is read from /proc")
 	}
-	buffer := size(64, 256) << 20
+	buffer := size(128, 256) << 20
 	for name, fault := range map[string]*func(context.Context) error{"backend up": nil, "backend down": &refusing} {
 		t.Run(name, func(t *testing.T) {
 			var got tally

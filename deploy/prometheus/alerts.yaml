@@ -1,0 +1,52 @@
+groups:
+  - name: agent_contract
+    rules:
+      - alert: AgentContractSpansLost
+        expr: >-
+          sum by (instance, processor) (increase(otelcol_processor_agent_contract_spans_removed{reason=~"refused|retries_exhausted"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Acknowledged spans were not delivered.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractspanslost
+      - alert: AgentContractStorageFault
+        expr: >-
+          sum by (instance, processor) (increase(otelcol_processor_agent_contract_storage_faults[10m])) > 0
+          or sum by (instance, processor) (otelcol_processor_agent_contract_storage_faults{reason="damaged_record"} unless otelcol_processor_agent_contract_storage_faults offset 10m) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A stored record was damaged, or a write failed.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractstoragefault
+      - alert: AgentContractDeliveryStalled
+        expr: >-
+          min_over_time(otelcol_processor_agent_contract_spans_held[20m]) > 0
+          unless on (instance, processor) increase(otelcol_processor_agent_contract_spans_sent[20m]) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Spans are held, and none has left for 20 minutes.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractdeliverystalled
+      - alert: AgentContractRefusingRequests
+        expr: >-
+          sum by (instance, processor) (rate(otelcol_processor_agent_contract_spans_refused[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests are being refused, and senders will not retry for ever.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractrefusingrequests
+      - alert: AgentContractReleasingEarly
+        expr: >-
+          sum by (instance, processor) (rate(otelcol_processor_agent_contract_traces_released{reason="memory"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The buffer is too small, so traces leave before they are whole.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractreleasingearly
+      - alert: AgentContractManyViolations
+        expr: >-
+          sum by (instance, processor) (rate(otelcol_processor_agent_contract_traces_released{verdict="violated"}[15m]))
+          / sum by (instance, processor) (rate(otelcol_processor_agent_contract_traces_released{verdict!="none"}[15m])) > 0.1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: More than a tenth of agent traces have an error that remains.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractmanyviolations
