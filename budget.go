@@ -15,7 +15,7 @@ import (
 // budget accounts for the buffer's memory. traceBuffer.mu guards it.
 //
 // Three quarters of max_buffer_mib are for what waits, is remembered or is
-// undelivered. The last quarter is for the traces that are being judged.
+// undelivered. The rest is for the traces that are being judged, whose estimate errs high.
 type budget struct {
 	// shares has the tenants with anything in the buffer, and total their sum.
 	shares map[tenant.ID]*share
@@ -52,6 +52,8 @@ func (b *traceBuffer) reserve(ctx context.Context, owner tenant.ID, parts []pack
 	for i := range parts {
 		wanted.bytes += heapOf(&parts[i].Chunk) + traceOverhead
 	}
+	// A very large request would otherwise be refused for ever. It is in memory already, and is compressed next.
+	wanted.bytes = min(wanted.bytes, b.limit/4)
 	var patience <-chan time.Time
 	for {
 		room, refused := b.tryReserve(wanted)
@@ -81,22 +83,34 @@ func (b *traceBuffer) tryReserve(wanted reservation) (<-chan struct{}, *refusal)
 	}
 	b.relieve(wanted.bytes)
 	ceiling := b.refuseAbove()
-	// The last of the room is kept from a tenant that has most of it and is not being delivered.
-	if own != nil && own.backlog > 0 && own.held+own.backlog > b.total/2 {
+	blocked := own != nil && b.isBlocked(own)
+	// The last of the room is kept from tenants that are not being delivered, once they have most of it.
+	if blocked && b.blockedBytes() > b.total/2 {
 		ceiling = b.crowdedAbove()
 	}
-	// A request larger than the budget would otherwise be refused for ever.
-	if b.used()+wanted.bytes <= ceiling || b.total == 0 && b.decoded == 0 {
+	if b.used()+wanted.bytes <= ceiling {
 		b.charge(wanted.owner, wanted.bytes, 0)
 		return nil, nil
 	}
-	if own != nil && own.backlog > 0 || b.leaving == 0 && b.decoded == 0 {
+	if blocked || b.leaving == 0 && b.decoded == 0 {
 		return nil, errBufferFull
 	}
 	if b.room == nil {
 		b.room = make(chan struct{})
 	}
 	return b.room, nil
+}
+
+// isBlocked tells an outage from one batch that keeps failing.
+func (b *traceBuffer) isBlocked(s *share) bool { return s.backlog > b.limit/64 }
+
+func (b *traceBuffer) blockedBytes() (bytes int) {
+	for _, s := range b.shares {
+		if b.isBlocked(s) {
+			bytes += s.held + s.backlog
+		}
+	}
+	return bytes
 }
 
 func (b *traceBuffer) announceRoom() {
@@ -149,12 +163,16 @@ func (b *traceBuffer) relieve(needed int) {
 }
 
 // releaseLargest cuts short the largest traces of the largest tenants. Those of
-// a tenant with a backlog stay: their release would free nothing.
+// a blocked tenant stay: their release would free nothing.
 func (b *traceBuffer) releaseLargest(bytes int) {
+	// While the workers are behind, a cut would free nothing sooner.
+	if b.anyDue(time.Now().Add(-2*tick)) && b.deadlines[0].cut == 0 {
+		return
+	}
 	candidates := map[tenant.ID][]*heldTrace{}
 	held := map[tenant.ID]int{}
 	for owner, s := range b.shares {
-		if s.backlog == 0 {
+		if !b.isBlocked(s) {
 			held[owner] = 0
 		}
 	}

@@ -2,6 +2,7 @@ package agentcontractprocessor
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"testing"
@@ -59,36 +60,43 @@ func TestRunawayTracePushesNoOtherOut(t *testing.T) {
 	})
 }
 
-func TestBlockedTenantIsRefusedAndOthersAreNot(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := start(t, withBuffer(2), byTenant)
-		r.answerWith(func(ctx context.Context, _ ptrace.Traces) error {
-			if tenantOf(ctx) == "blocked" {
+func TestBlockedTenantsAreRefusedAndOthersAreNot(t *testing.T) {
+	for name, hangs := range map[string]bool{"failing": false, "hanging": true} {
+		bubble(t, name, func(t *testing.T) {
+			r, outage := start(t, withBuffer(4), byTenant), make(chan struct{})
+			r.answerWith(func(ctx context.Context, _ ptrace.Traces) error {
+				if tenantOf(ctx) == "flowing" {
+					return nil
+				}
+				if hangs {
+					<-outage
+				}
 				return errUnavailable
+			})
+			accepted := 0
+			for n := range uint64(600) {
+				spans := heavy(n, 4<<10).Spans
+				if err := r.offer(fmt.Sprint("blocked", n%3), spans); err == nil {
+					accepted += len(spans)
+				} else {
+					require.ErrorIs(t, err, errBufferFull)
+					require.False(t, consumererror.IsPermanent(err))
+				}
+				if r.after(time.Second); n%10 == 0 {
+					require.NoError(t, r.offer("flowing", healthy(n, agenttest.Epoch)))
+				}
 			}
-			return nil
+			r.after(time.Minute)
+			assert.Positive(t, r.metric("spans_refused", "buffer_full"))
+			assert.Len(t, r.spansOf("flowing"), 60*4)
+			assert.Empty(t, r.spansOf("flowing").With(attr.Incomplete))
+
+			r.failWith(nil)
+			close(outage)
+			assert.Len(t, r.after(3*time.Minute), accepted+60*4)
+			r.assertBalanced()
 		})
-		accepted := 0
-		for n := range uint64(300) {
-			spans := heavy(n, 4<<10).Spans
-			if err := r.offer("blocked", spans); err == nil {
-				accepted += len(spans)
-			} else {
-				require.ErrorIs(t, err, errBufferFull)
-				require.False(t, consumererror.IsPermanent(err))
-			}
-			if r.after(time.Second); n%10 == 0 {
-				require.NoError(t, r.offer("flowing", healthy(n, agenttest.Epoch)))
-			}
-		}
-		assert.Positive(t, r.metric("spans_refused", "buffer_full"))
-		r.failWith(nil)
-		r.after(3 * time.Minute)
-		assert.Len(t, r.spansOf("blocked"), accepted)
-		assert.Len(t, r.spansOf("flowing"), 30*4)
-		assert.Empty(t, r.spansOf("flowing").With(attr.Incomplete))
-		r.assertBalanced()
-	})
+	}
 }
 
 func TestHangingBackendRefusesRequests(t *testing.T) {
@@ -107,6 +115,7 @@ func TestHangingBackendRefusesRequests(t *testing.T) {
 func TestRequestLargerThanTheBudgetGoesThrough(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, run := start(t, withBuffer(1)), heavy(1, 2<<20)
+		r.send(foreign(2))
 		r.send(run.Spans)
 		assert.Equal(t, run.Tokens, r.after(time.Second).Bill())
 	})

@@ -6,11 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.uber.org/zap"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
@@ -100,14 +97,7 @@ func (p *contractProcessor) hold(ctx context.Context, owner tenant.ID, parts []p
 
 // pass hands spans on at once. The sender does the retrying.
 func (p *contractProcessor) pass(ctx context.Context, owner tenant.ID, td ptrace.Traces) *refusal {
-	spans := td.SpanCount()
-	switch err := p.next.ConsumeTraces(owner.Attach(ctx), td); {
-	case err == nil:
-		p.telemetry.delivered(delivery.Sent, spans)
-	case consumererror.IsPermanent(err):
-		p.logger.Error("The next component refused spans for good", zap.Int("spans", spans), zap.Error(err))
-		p.telemetry.delivered(delivery.Refused, spans)
-	default:
+	if err := p.outbox.Pass(ctx, owner, td); err != nil {
 		return &refusal{refusedDownstream, err}
 	}
 	return nil

@@ -2,6 +2,7 @@ package agentcontractprocessor
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -41,10 +42,11 @@ func TestBadBatchBlocksNoOther(t *testing.T) {
 		removedAs     string
 		removed, held int
 	}{
-		"permanent":     {consumererror.NewPermanent(errUnavailable), repairing, "refused", 4, 0},
-		"always fails":  {errUnavailable, repairing, "refused", 0, 4},
-		"limited retry": {errUnavailable, func(c *Config) { c.RetryOnFailure.MaxElapsedTime = 3 * time.Minute }, "retries_exhausted", 4, 0},
-		"no retry":      {errUnavailable, func(c *Config) { c.RetryOnFailure.Enabled = false }, "retries_exhausted", 4, 0},
+		"permanent":               {consumererror.NewPermanent(errUnavailable), repairing, "refused", 4, 0},
+		"one of two is permanent": {errors.Join(consumererror.NewPermanent(errUnavailable), errUnavailable), repairing, "refused", 0, 4},
+		"always fails":            {errUnavailable, repairing, "refused", 0, 4},
+		"limited retry":           {errUnavailable, func(c *Config) { c.RetryOnFailure.MaxElapsedTime = 3 * time.Minute }, "retries_exhausted", 4, 0},
+		"no retry":                {errUnavailable, func(c *Config) { c.RetryOnFailure.Enabled = false }, "retries_exhausted", 4, 0},
 	} {
 		bubble(t, name, func(t *testing.T) {
 			r, bad := start(t, test.configure), healthy(1, agenttest.Epoch)

@@ -29,7 +29,6 @@ type contractProcessor struct {
 	telemetry *telemetry
 	policy    *judge.Policy
 	tenants   tenant.Keys
-	next      consumer.Traces
 
 	buffer *traceBuffer
 	outbox *delivery.Outbox
@@ -50,7 +49,7 @@ func newProcessor(set processor.Settings, config *Config, next consumer.Traces) 
 		return nil, err
 	}
 	p := &contractProcessor{
-		id: set.ID, config: config, logger: set.Logger, policy: policy, next: next,
+		id: set.ID, config: config, logger: set.Logger, policy: policy,
 		tenants: tenant.NewKeys(config.MetadataKeys), buffer: newTraceBuffer(config), stop: make(chan struct{}),
 	}
 	p.intakes.New = func() any { return new(intake) }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/store"
@@ -79,12 +81,12 @@ func (r *releaser) ship(s *shipment) {
 }
 
 // repeat judges a stored release again, which gives the spans that may have left before a crash.
-func (r *releaser) repeat(release *store.Release, parts [][]pack.Part) {
+func (r *releaser) repeat(release *store.Release, parts map[pcommon.TraceID][]pack.Part) {
 	var batcher pack.Batcher
 	var counts releaseCounts
-	for i, stored := range release.Traces {
+	for _, stored := range release.Traces {
 		due := &dueTrace{heldTrace: &heldTrace{key: traceKey{release.Tenant, stored.ID}}, memory: stored.Before, inherited: stored.Cut}
-		for _, part := range parts[i] {
+		for _, part := range parts[stored.ID] {
 			due.Add(part.Outline)
 			due.chunks = append(due.chunks, part.Chunk)
 		}

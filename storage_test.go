@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
@@ -287,5 +289,64 @@ func TestVersion1OpensWhole(t *testing.T) {
 		assert.Equal(t, agenttest.Tokens{Input: 600, Output: 60}, r.spans().Bill())
 		assert.Empty(t, r.spans().With(attr.Findings))
 		assert.Zero(t, r.metric("storage_faults"))
+	})
+}
+
+func TestUnnotedReleaseIsNotTakenForCopies(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, spans := newDisk(), healthy(1, agenttest.Epoch)
+		before := startOn(t, d)
+		before.failWith(errUnavailable)
+		before.send(spans[:3])
+		d.setFull(true)
+		before.after(3 * time.Minute)
+		d.setFull(false)
+		before.send(spans[3:])
+		before.after(time.Minute)
+		before.stop()
+
+		out := startOn(t, d).after(3 * time.Minute)
+		assert.Equal(t, spans.IDs(), out.IDs())
+		assert.Equal(t, healthyBill, out.Bill())
+	})
+}
+
+func TestStoreThatForgotEarlyIsNotTrusted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, spans := newDisk(), healthy(0, time.Now())
+		before := startOn(t, d, withBuffer(1), func(c *Config) { c.Window.IdleTimeout, c.Window.NonGenAIWait = time.Second, tick })
+		before.send(spans[:3])
+		before.after(2 * time.Second)
+		first := d.keys("release/")[0]
+		for n := uint64(1); slices.Contains(d.keys("release/"), first); before.after(2 * tick) {
+			for range 200 {
+				before.send(foreign(n))
+				n++
+			}
+		}
+		before.stop()
+
+		after := startOn(t, d)
+		after.send(spans[3:])
+		assert.Equal(t, healthyBill, slices.Concat(before.spans(), after.after(time.Minute)).Bill())
+	})
+}
+
+func TestDeepAttributeLosesNoSpan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, spans := newDisk(), healthy(1, agenttest.Epoch)
+		for _, attributes := range []pcommon.Map{spans[0].Attributes(), spans[0].Origin.Resource.Resource().Attributes(), spans[1].Events().AppendEmpty().Attributes()} {
+			for range 200 {
+				attributes = attributes.PutEmptyMap("deep")
+			}
+			attributes.PutStr("bottom", "reached")
+		}
+		before := startOn(t, d)
+		require.NoError(t, before.p.ConsumeTraces(t.Context(), spans.Traces()))
+		before.stop()
+
+		out := startOn(t, d).after(time.Minute)
+		assert.Equal(t, spans.IDs(), out.IDs())
+		assert.Contains(t, fmt.Sprint(out.Named("ask")["deep"]), `"bottom":"reached"`)
 	})
 }

@@ -49,7 +49,7 @@ func (d *Dimension) UnmarshalText(name []byte) error {
 var (
 	// contentKey matches the attributes in which frameworks record prompts, arguments and results.
 	contentKey = regexp.MustCompile(`(?i)messages|prompt|completion|instructions|arguments|[._]args|parameters|result|content|documents|query|` +
-		`response\.(text|object|toolCalls|reasoning)|(llm|tool|model)_(request|response)|(^|[.:_])(input|output)(\.value)?$|^ai\.values?$`)
+		`response\.(text|object|toolCalls|reasoning)|(llm|tool|model)_(request|response)|(^|[.:_])(input|output)(\.value)?$|(inputs|outputs)$|^ai\.values?$`)
 	labelKey = regexp.MustCompile(`[._](name|id|version)$`)
 )
 

@@ -179,6 +179,7 @@ func TestBadSettings(t *testing.T) {
 		"dimensions: [{name: a, source: header}]":  `source is "header"`,
 		"dimensions: [gen_ai.input.messages]":      "prompts",
 		"dimensions: [gen_ai.tool.call.arguments]": "prompts",
+		"dimensions: [mlflow.spanInputs]":          "prompts",
 		"dimensions: [input.value]":                "prompts",
 	} {
 		_, err := load(t, text)

@@ -5,26 +5,16 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/xpdata/pref"
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
-)
-
-// Fate is what became of a batch.
-type Fate string
-
-// A batch is Sent, Refused for good, or given up on.
-const (
-	Sent             Fate = "sent"
-	Refused          Fate = "refused"
-	RetriesExhausted Fate = "retries_exhausted"
 )
 
 // Settings wire an Outbox. Its functions are called with no lock held.
@@ -42,20 +32,22 @@ type Settings struct {
 type Outbox struct {
 	Settings
 	// ctx ends every attempt, and hurry every long wait between attempts.
-	ctx      context.Context
-	cancel   context.CancelFunc
-	hurry    chan struct{}
-	retriers sync.WaitGroup
-	spans    atomic.Int64
+	ctx     context.Context
+	cancel  context.CancelFunc
+	hurry   chan struct{}
+	running sync.WaitGroup
+	spans   atomic.Int64
 
-	// mu guards backlogs and their contents.
+	// mu guards all that follows.
 	mu       sync.Mutex
 	backlogs map[tenant.ID]*backlog
+	// hanging counts the attempts that have outlasted patience.
+	hanging map[tenant.ID]int
 }
 
 // NewOutbox returns an outbox that must be closed.
 func NewOutbox(settings Settings) *Outbox {
-	o := &Outbox{Settings: settings, hurry: make(chan struct{}), backlogs: map[tenant.ID]*backlog{}}
+	o := &Outbox{Settings: settings, hurry: make(chan struct{}), backlogs: map[tenant.ID]*backlog{}, hanging: map[tenant.ID]int{}}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	return o
 }
@@ -63,7 +55,7 @@ func NewOutbox(settings Settings) *Outbox {
 // Spans returns how many spans have yet to meet their fate.
 func (o *Outbox) Spans() int { return int(o.spans.Load()) }
 
-// Send tries each batch once, unless the tenant's last attempt failed, and keeps
+// Send tries each batch once, unless the tenant's last attempt failed or hangs, and keeps
 // the rest for retry. It calls done when every batch has met its fate.
 func (o *Outbox) Send(owner tenant.ID, batches []ptrace.Traces, done func()) {
 	settle := o.admit(batches, done)
@@ -74,20 +66,64 @@ func (o *Outbox) Send(owner tenant.ID, batches []ptrace.Traces, done func()) {
 			o.park(owner, spans, pack.Marshal(td), settle, nil)
 			continue
 		}
-		kept := o.keep(td)
-		fate, err := o.attempt(owner, spans, td)
-		var proto []byte
-		if fate == "" {
-			if proto = kept(); proto == nil || !o.Retry.Enabled {
-				fate = o.giveUp(spans, err)
-			}
+		attempted := make(chan struct{})
+		o.running.Go(func() {
+			defer close(attempted)
+			o.attemptFirst(owner, spans, td, settle)
+		})
+		select {
+		case <-attempted:
+		case <-time.After(patience):
+			o.noteHanging(owner, 1, spans)
+			o.running.Go(func() {
+				<-attempted
+				o.noteHanging(owner, -1, spans)
+			})
+		}
+	}
+}
+
+const (
+	// patience is how long an attempt may hold up its caller, who has other tenants to serve.
+	patience = 5 * time.Second
+	// hangingSpanBytes is roughly the memory of a span whose attempt has yet to end.
+	hangingSpanBytes = 3 << 10
+)
+
+func (o *Outbox) noteHanging(owner tenant.ID, change, spans int) {
+	o.OnBacklog(owner, change*spans*hangingSpanBytes)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.hanging[owner] += change; o.hanging[owner] == 0 {
+		delete(o.hanging, owner)
+	}
+}
+
+func (o *Outbox) attemptFirst(owner tenant.ID, spans int, td ptrace.Traces, settle func(Fate, int)) {
+	kept := o.keep(td)
+	fate, err := o.attempt(o.ctx, owner, spans, td)
+	if fate == "" {
+		proto := kept()
+		if proto == nil || !o.Retry.Enabled {
+			fate = o.giveUp(spans, err)
 		}
 		if fate == "" {
 			o.park(owner, spans, proto, settle, err)
-		} else {
-			settle(fate, spans)
+			return
 		}
 	}
+	settle(fate, spans)
+}
+
+// Pass makes one attempt, and returns an error if the caller should retry.
+func (o *Outbox) Pass(ctx context.Context, owner tenant.ID, td ptrace.Traces) error {
+	spans := td.SpanCount()
+	fate, err := o.attempt(ctx, owner, spans, td)
+	if fate == "" {
+		return err
+	}
+	o.OnFate(fate, spans)
+	return nil
 }
 
 // keep returns a function that gives the batch back after a failed attempt, or nil if it is gone.
@@ -134,31 +170,6 @@ func (o *Outbox) admit(batches []ptrace.Traces, done func()) func(Fate, int) {
 	}
 }
 
-// attempt returns no fate if the batch should be tried again.
-func (o *Outbox) attempt(owner tenant.ID, spans int, td ptrace.Traces) (Fate, error) {
-	return o.fateOf(spans, o.Next.ConsumeTraces(owner.Attach(o.ctx), td))
-}
-
-func (o *Outbox) fateOf(spans int, err error) (Fate, error) {
-	switch {
-	case err == nil:
-		return Sent, nil
-	case consumererror.IsPermanent(err) && o.ctx.Err() == nil:
-		o.Logger.Error("The next component refused spans for good", zap.Int("spans", spans), zap.Error(err))
-		return Refused, err
-	}
-	return "", err
-}
-
-// giveUp returns no fate if the attempt failed only because the outbox is closing.
-func (o *Outbox) giveUp(spans int, err error) Fate {
-	if o.ctx.Err() != nil {
-		return ""
-	}
-	o.Logger.Error("Gave up on spans that the next component did not take", zap.Int("spans", spans), zap.Error(err))
-	return RetriesExhausted
-}
-
 // Close waits for flush, which makes the last calls of Send, and then for all
 // batches to leave. It retries quickly, and stops trying when ctx is done.
 func (o *Outbox) Close(ctx context.Context, flush func()) {
@@ -166,5 +177,5 @@ func (o *Outbox) Close(ctx context.Context, flush func()) {
 	defer context.AfterFunc(ctx, o.cancel)()
 	close(o.hurry)
 	flush()
-	o.retriers.Wait()
+	o.running.Wait()
 }

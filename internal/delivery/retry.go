@@ -39,7 +39,7 @@ func (o *Outbox) isFailing(owner tenant.ID) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	b := o.backlogs[owner]
-	return b != nil && b.failing
+	return b != nil && b.failing || o.hanging[owner] > 0
 }
 
 // park keeps a batch. failure is nil if it has not been tried.
@@ -52,7 +52,7 @@ func (o *Outbox) park(owner tenant.ID, spans int, proto []byte, settle func(Fate
 	if b == nil {
 		b = &backlog{}
 		o.backlogs[owner] = b
-		o.retriers.Go(func() { o.retry(owner, b, failure != nil) })
+		o.running.Go(func() { o.retry(owner, b, failure != nil) })
 	}
 	b.batches = append(b.batches, p)
 	if failure != nil {
@@ -99,7 +99,7 @@ func (o *Outbox) attemptAgain(owner tenant.ID, p *parked, scratch *[]byte) (Fate
 	if err != nil {
 		return o.fateOf(p.spans, consumererror.NewPermanent(err))
 	}
-	return o.attempt(owner, p.spans, td)
+	return o.attempt(o.ctx, owner, p.spans, td)
 }
 
 // first returns the next batch to try. If there is none, the backlog is over.

@@ -55,6 +55,11 @@ type Compressor struct{ joined, encoded []byte }
 // Compress makes one chunk of several. An agent's prompts repeat its history,
 // so the more of a trace is compressed together, the smaller it gets.
 func (c *Compressor) Compress(chunks ...Chunk) Chunk {
+	defer func() {
+		if cap(c.joined) > maxScratchBytes {
+			*c = Compressor{}
+		}
+	}()
 	c.joined = c.joined[:0]
 	for i := range chunks {
 		c.joined = chunks[i].appendTo(c.joined)

@@ -101,11 +101,10 @@ func (s *Splitter) Take(td ptrace.Traces, wanted []bool) []Part {
 
 func (s *Splitter) takeScope(resource ptrace.ResourceSpans, scope ptrace.ScopeSpans, partOf []int, wanted []bool) {
 	// A request may be freed once it is acknowledged, so nothing may point into it.
-	detached := ptrace.NewResourceSpans()
+	shared, detached := spanWeight, ptrace.NewResourceSpans()
+	shared.addMap(resource.Resource().Attributes(), 0)
+	shared.addMap(scope.Scope().Attributes(), 0)
 	origin := NewOrigin(detached, copyOrigin(resource, scope, detached))
-	shared := spanWeight
-	shared.addMap(resource.Resource().Attributes())
-	shared.addMap(scope.Scope().Attributes())
 	take := func(span ptrace.Span, index int) {
 		part := &s.parts[index]
 		part.loose = append(slices.Grow(part.loose, part.Spans-len(part.loose)), Span{span, origin})

@@ -8,9 +8,12 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
@@ -20,7 +23,7 @@ type Restorer struct {
 	// Remember may be told of a trace several times. The last is the one that counts.
 	Remember func(*Release)
 	// Repeat is given a release that may not have been delivered, and the parts of each of its traces. It must lead to Finish.
-	Repeat func(*Release, [][]pack.Part)
+	Repeat func(*Release, map[pcommon.TraceID][]pack.Part)
 	// Hold is given spans that have yet to be judged.
 	Hold func(tenant.ID, pack.Part, Serial)
 	// Skip is told of a damaged record, which is deleted in due course.
@@ -28,36 +31,28 @@ type Restorer struct {
 }
 
 // Recover checks the format's version and reads everything back. It reports
-// whether the store is whole: used before, and with no damaged record.
+// whether the store is whole: used before, and with every memory that is not past its time.
 func (s *Store) Recover(ctx context.Context, restore Restorer) (whole bool, err error) {
 	serials, err := s.list(ctx)
 	if err != nil {
 		return false, err
 	}
-	r := &recovery{Store: s, restore: restore, unjudged: map[Serial]bool{}}
-	if r.whole, err = s.checkVersion(ctx); err != nil {
+	used, err := s.checkVersion(ctx)
+	if err != nil {
 		return false, err
 	}
+	r := &recovery{Store: s, ctx: ctx, restore: restore, unjudged: map[Serial]bool{}, lateFrom: map[traceKey]Serial{}}
 	for _, serial := range serials[spansPrefix] {
 		r.unjudged[serial] = true
 	}
-	for _, serial := range slices.Sorted(slices.Values(serials[releasePrefix])) {
-		if err := r.readRelease(ctx, serial); err != nil {
-			return false, err
-		}
+	if err = r.each(releasePrefix, slices.Sorted(slices.Values(serials[releasePrefix])), r.readRelease); err != nil {
+		return false, err
 	}
-	for _, serial := range slices.Sorted(maps.Keys(r.unjudged)) {
-		value, err := r.get(ctx, serial.key(spansPrefix))
-		if err != nil {
-			return false, err
-		}
-		if owner, part, err := decodePart(value); err == nil {
-			restore.Hold(owner, part, serial)
-		} else {
-			r.discard(ctx, serial.key(spansPrefix))
-		}
+	if err = r.each(spansPrefix, slices.Sorted(maps.Keys(r.unjudged)), r.readUnjudged); err != nil {
+		return false, err
 	}
-	return r.whole, nil
+	forgot, err := s.client.Get(ctx, forgotKey)
+	return used && !r.damaged && time.Since(time.Unix(0, int64(unseal(forgot).number()))) > s.retention.TTL, err
 }
 
 // list returns the serials under each prefix, and makes new ones follow them.
@@ -92,44 +87,65 @@ func (s *Store) checkVersion(ctx context.Context) (used bool, err error) {
 	return true, nil
 }
 
+type traceKey struct {
+	owner tenant.ID
+	id    pcommon.TraceID
+}
+
+// recovery is one call of Recover.
 type recovery struct {
 	*Store
+	ctx     context.Context
 	restore Restorer
-	whole   bool
+	damaged bool
 	// unjudged has the spans records that no release names.
 	unjudged map[Serial]bool
+	// lateFrom has the first spans record of each trace's last release, if an earlier one came before.
+	lateFrom map[traceKey]Serial
 }
 
-func (r *recovery) get(ctx context.Context, key string) ([]byte, error) {
-	value, err := r.client.Get(ctx, key)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", key, err)
+// readsPerBatch keeps start-up short: file_storage may sync the disk for each batch, even one of reads.
+const readsPerBatch = 64
+
+func (r *recovery) each(prefix string, serials []Serial, read func(Serial, []byte) error) error {
+	for some := range slices.Chunk(serials, readsPerBatch) {
+		operations := make([]*storage.Operation, len(some))
+		for i, serial := range some {
+			operations[i] = storage.GetOperation(serial.key(prefix))
+		}
+		if err := r.client.Batch(r.ctx, operations...); err != nil {
+			return fmt.Errorf("cannot read from %s on: %w", operations[0].Key, err)
+		}
+		for i, serial := range some {
+			if err := read(serial, operations[i].Value); err != nil {
+				return err
+			}
+		}
 	}
-	return value, nil
+	return nil
 }
 
-func (r *recovery) skip(key string) {
-	r.whole = false
+func (r *recovery) skip(key string, then ...*storage.Operation) {
+	r.damaged = true
 	r.restore.Skip(key)
+	_ = r.client.Batch(r.ctx, append([]*storage.Operation{noteForgetting()}, then...)...) // What stays is skipped again.
 }
 
-func (r *recovery) discard(ctx context.Context, key string) {
-	r.skip(key)
-	_ = r.client.Delete(ctx, key) // If it stays, it is skipped again.
-}
+func (r *recovery) discard(key string) { r.skip(key, storage.DeleteOperation(key)) }
 
-func (r *recovery) readRelease(ctx context.Context, serial Serial) error {
-	value, err := r.get(ctx, serial.key(releasePrefix))
-	if err != nil {
-		return err
-	}
+func (r *recovery) readRelease(serial Serial, value []byte) error {
 	release, damage := decodeRelease(value)
 	if damage != nil {
-		r.discard(ctx, serial.key(releasePrefix))
+		r.discard(serial.key(releasePrefix))
 		return nil
 	}
 	release.serial, release.size = serial, len(value)
 	r.restore.Remember(release)
+	for _, t := range release.Traces {
+		if t.Before.Facts != nil && len(t.Parts) > 0 {
+			r.lateFrom[traceKey{release.Tenant, t.ID}] = slices.Min(t.Parts)
+		}
+	}
 
 	named := len(release.parts())
 	release.left = slices.DeleteFunc(release.parts(), func(part Serial) bool { return !r.unjudged[part] })
@@ -138,22 +154,34 @@ func (r *recovery) readRelease(ctx context.Context, serial Serial) error {
 	}
 	// Spans are deleted only after delivery, so one that is gone vouches for them all.
 	if len(release.left) < named {
-		_ = r.Finish(ctx, release) // What stays is deleted at the next start.
+		_ = r.Finish(r.ctx, release) // What stays is deleted at the next start.
 		return nil
 	}
-	parts := make([][]pack.Part, len(release.Traces))
-	for i := range release.Traces {
-		for _, stored := range release.Traces[i].Parts {
-			if value, err = r.get(ctx, stored.key(spansPrefix)); err != nil {
-				return err
-			}
-			if _, part, damage := decodePart(value); damage == nil {
-				parts[i] = append(parts[i], part)
-			} else {
-				r.skip(stored.key(spansPrefix))
-			}
+	parts := map[pcommon.TraceID][]pack.Part{}
+	err := r.each(spansPrefix, release.left, func(serial Serial, value []byte) error {
+		if _, part, damage := decodePart(value); damage == nil {
+			parts[part.ID] = append(parts[part.ID], part)
+		} else {
+			r.skip(serial.key(spansPrefix))
 		}
+		return nil
+	})
+	if err == nil {
+		r.restore.Repeat(release, parts)
 	}
-	r.restore.Repeat(release, parts)
+	return err
+}
+
+func (r *recovery) readUnjudged(serial Serial, value []byte) error {
+	owner, part, damage := decodePart(value)
+	if damage != nil {
+		r.discard(serial.key(spansPrefix))
+		return nil
+	}
+	// Its own release is missing, yet a later one remembers it as gone. It must not be taken for a copy.
+	if serial < r.lateFrom[traceKey{owner, part.ID}] {
+		r.restore.Remember(&Release{Tenant: owner, At: time.Now(), Traces: []Trace{{ID: part.ID, After: judge.Memory{GenAI: true}.Shrunk()}}})
+	}
+	r.restore.Hold(owner, part, serial)
 	return nil
 }

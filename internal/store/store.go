@@ -12,6 +12,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,8 +26,9 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
 
-// The keys. All but versionKey are followed by a serial number.
+// The keys. The prefixes are followed by a serial number.
 const (
+	forgotKey     = "forgot"
 	versionKey    = "version"
 	spansPrefix   = "spans/"
 	releasePrefix = "release/"
@@ -161,7 +163,7 @@ func (s *Store) Finish(ctx context.Context, release *Release) error {
 	// On a full disk, the room for the memories is that which the spans took.
 	if release.size == 0 {
 		if err := s.Journal(ctx, release); err != nil {
-			return err
+			return errors.Join(err, s.client.Batch(ctx, noteForgetting()))
 		}
 	}
 	return s.retain(ctx, memoryRecord{release.serial, release.At, release.size})
@@ -175,12 +177,20 @@ func deletions(parts []Serial) []*storage.Operation {
 	return operations
 }
 
+// noteForgetting tells a later run that some released trace has no memory.
+func noteForgetting() *storage.Operation {
+	return storage.SetOperation(forgotKey, record{}.number(uint64(time.Now().UnixNano())).seal())
+}
+
 // retain notes a delivered release, and deletes those that are too old or too many.
 func (s *Store) retain(ctx context.Context, added memoryRecord) error {
 	var operations []*storage.Operation
 	s.mu.Lock()
 	s.memories, s.memoryBytes = append(s.memories, added), s.memoryBytes+added.size
 	for len(s.memories) > 0 && (s.memoryBytes > s.retention.Bytes || time.Since(s.memories[0].at) > s.retention.TTL) {
+		if time.Since(s.memories[0].at) <= s.retention.TTL {
+			operations = append(operations, noteForgetting())
+		}
 		operations = append(operations, storage.DeleteOperation(s.memories[0].serial.key(releasePrefix)))
 		s.memories, s.memoryBytes = s.memories[1:], s.memoryBytes-s.memories[0].size
 	}
