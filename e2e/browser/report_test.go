@@ -37,13 +37,14 @@ func open(t *testing.T, paths ...string) context.Context {
 	t.Cleanup(stopBrowser)
 	ctx, cancel := context.WithTimeout(browser, 2*time.Minute)
 	t.Cleanup(cancel)
-	require.NoError(t, chromedp.Run(ctx, chromedp.Navigate("file://"+path), chromedp.WaitVisible(".waterfall", chromedp.ByQuery)))
+	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path), chromedp.WaitVisible(chromedp.CSS(".waterfall"))))
 	return ctx
 }
 
-func evaluate[T any](ctx context.Context, t *testing.T, expression string) (result T) {
+func evaluate[T any](ctx context.Context, t *testing.T, expression string) T {
 	t.Helper()
-	require.NoError(t, chromedp.Run(ctx, chromedp.Evaluate(expression, &result)))
+	result, err := chromedp.Run(ctx, chromedp.Evaluate[T](expression))
+	require.NoError(t, err)
 	return result
 }
 
@@ -83,12 +84,14 @@ func TestRepairIsVisibleInLightAndDark(t *testing.T) {
 
 	colours := map[string]bool{}
 	for _, scheme := range []string{"light", "dark"} {
-		var picture []byte
-		require.NoError(t, chromedp.Run(ctx,
-			emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}),
-			chromedp.FullScreenshot(&picture, 100)))
+		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		})
+		require.NoError(t, err)
 		colours[evaluate[string](ctx, t, "getComputedStyle(document.body).color")] = true
 		if *screenshots != "" {
+			picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+			require.NoError(t, err)
 			harness.WriteFile(t, *screenshots, "report-"+scheme+".png", string(picture))
 		}
 	}
@@ -106,9 +109,9 @@ func TestTenThousandTracesByKeyboard(t *testing.T) {
 	assert.Less(t, evaluate[int](ctx, t, "document.querySelectorAll('*').length"), 5000, "only one page of traces is drawn")
 
 	wanted := spans[len(spans)-1].TraceID().String()
-	require.NoError(t, chromedp.Run(ctx,
-		chromedp.SendKeys("input[name=text]", wanted, chromedp.ByQuery), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter),
-		chromedp.WaitVisible("details[open] > div", chromedp.ByQuery)))
+	require.NoError(t, chromedp.Do(ctx,
+		chromedp.SendKeys(chromedp.CSS("input[name=text]"), wanted), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter),
+		chromedp.WaitVisible(chromedp.CSS("details[open] > div"))))
 	assert.Contains(t, evaluate[string](ctx, t, "document.activeElement.innerText"), wanted)
 	assert.Equal(t, 1, evaluate[int](ctx, t, "document.querySelectorAll('details').length"))
 }

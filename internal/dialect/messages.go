@@ -65,10 +65,7 @@ func isCut(payload string) bool {
 // requestShape gives the paths to a request's fields inside its JSON object.
 type requestShape struct{ id, name, arguments string }
 
-var (
-	partShape   = requestShape{"id", "name", "arguments"}
-	openAIShape = requestShape{"id", "function.name", "function.arguments"}
-)
+var openAIShape = requestShape{"id", "function.name", "function.arguments"}
 
 // request records the request in a JSON object, if it has a name.
 func (s *span) request(object gjson.Result, shape requestShape) {
@@ -100,11 +97,7 @@ func (s *span) readOutputMessages(payload string) {
 	alternatives := false
 	each(gjson.Parse(payload), func(message gjson.Result) {
 		before := len(s.Requests)
-		each(message.Get("parts"), func(part gjson.Result) {
-			if text(part.Get("type")) == "tool_call" && !part.Get("builtin").Bool() {
-				s.request(part, partShape)
-			}
-		})
+		each(message.Get("parts"), s.readPart)
 		if len(s.Requests) == before {
 			each(message.Get("tool_calls"), func(call gjson.Result) { s.request(call, openAIShape) })
 		}
@@ -115,6 +108,33 @@ func (s *span) readOutputMessages(payload string) {
 		alternatives = s.has(choiceCountKey) && s.str(choiceCountKey) != "1"
 	})
 	s.Mark(facts.RequestsCut, isCut(payload))
+}
+
+// readPart scans a part once. It is on the path of most model calls.
+func (s *span) readPart(part gjson.Result) {
+	var request facts.Request
+	var arguments gjson.Result
+	isCall, builtin := false, false
+	part.ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "type":
+			isCall = text(value) == "tool_call"
+			return isCall
+		case "id":
+			request.ID = realID(text(value))
+		case "name":
+			request.Name = text(value)
+		case "arguments":
+			arguments = value
+		case "builtin":
+			builtin = value.Bool()
+		}
+		return true
+	})
+	if isCall && !builtin && request.Name != "" {
+		request.Arguments = digestValue(arguments, 0)
+		s.Requests = append(s.Requests, request)
+	}
 }
 
 // readFlatRequests reads requests that are spread over attributes named
