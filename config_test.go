@@ -54,7 +54,7 @@ func TestBadSettingNamesKeyValueAndWhatIsAllowed(t *testing.T) {
 		"metadata_cardinality_limit: 0":            {"metadata_cardinality_limit", "1 or more"},
 		"retry_on_failure: {multiplier: -1}":       {"retry_on_failure", "multiplier"},
 		"overrides: [{action: repair}]":            {"overrides::0", "conditions"},
-		"overrides: [{conditions: ['span.nmae == 1'], action: drop}]": {"overrides::0", "nmae"},
+		"overrides: [{conditions: ['span.title == 1'], action: drop}]": {"overrides::0", "title"},
 		"max_buffer: 5": {"max_buffer"},
 	} {
 		_, err := load(t, text)

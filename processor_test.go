@@ -171,8 +171,8 @@ func TestSpansThatComeWhileTheirTraceIsJudged(t *testing.T) {
 		total += len(run.Spans)
 		senders.Go(func() {
 			for request := range slices.Chunk(run.Spans.Shuffled(rand.New(rand.NewPCG(n, 3))), 1) {
-				assert.NoError(t, r.offer("", request))
 				r.p.buffer.advance(time.Now())
+				assert.NoError(t, r.offer("", request))
 			}
 		})
 	}

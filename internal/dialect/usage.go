@@ -27,13 +27,13 @@ type aliases map[facts.Count][]string
 
 // declareUsage makes the names readable, and editable by repairs, on any span.
 // They mark a span as GenAI unless they are common words.
-func declareUsage(names aliases) struct{} {
+func declareUsage(names aliases) aliases {
 	for count := range outputDetail + 1 {
 		for _, name := range names[count] {
 			declare(keyInfo{name: name, marks: strings.Contains(name, "."), counts: true, count: count})
 		}
 	}
-	return struct{}{}
+	return names
 }
 
 func (s *span) readUsage() {

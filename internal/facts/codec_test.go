@@ -16,8 +16,8 @@ func fill(value reflect.Value, rng *rand.Rand) {
 	}
 	switch {
 	case value.Kind() == reflect.Struct:
-		for i := range value.NumField() {
-			fill(value.Field(i), rng)
+		for _, field := range value.Fields() {
+			fill(field, rng)
 		}
 	case value.Kind() == reflect.Slice, value.Kind() == reflect.Array:
 		if value.Kind() == reflect.Slice {

@@ -203,7 +203,7 @@ func TestOthersAreLeftAlone(t *testing.T) {
 	b := agenttest.NewBuilder(1)
 	root := b.Add(agenttest.Root, "GET", 0, 10, agenttest.Attributes{"input_tokens": 5, attr.Verdict: "forged"})
 	b.Add(root, "SELECT", 5, 0, nil)
-	resent := append(b.Spans, b.Spans[0])
+	resent := slices.Concat(b.Spans, b.Spans[:1])
 	assert.Equal(t, resent.Canonical(), whole(t, under(judge.Drop), resent).Canonical())
 }
 

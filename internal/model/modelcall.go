@@ -11,7 +11,7 @@ import (
 )
 
 // ModelCall is one request to a model, and all the spans that record it.
-type ModelCall struct {
+type ModelCall struct { //nolint:revive // Call is a tool call.
 	// Spans are in order of precedence: each count is billed by the first that records it.
 	Spans      []*Node
 	Start, End pcommon.Timestamp

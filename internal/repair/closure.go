@@ -25,7 +25,7 @@ func (m *mender) closeOverruns() {
 			until[agent.Position()] = max(until[agent.Position()], f.Until)
 		}
 	})
-	for i := len(until) - 1; i >= 0; i-- {
+	for i := range slices.Backward(until) {
 		n := m.Nodes[i]
 		if until[i] == 0 || n.Released || n.Unfinished() {
 			continue
