@@ -93,7 +93,7 @@ func (p *contractProcessor) afterDelivery(release *store.Release) func() {
 	}
 	release.Lighten()
 	return func() {
-		p.noteWrite("Could not delete delivered spans from storage; a restart may send them again", p.store.Finish(context.Background(), release))
+		p.noteWrite("Could not delete delivered spans from storage; until that works, a restart sends them again", p.store.Finish(context.Background(), release))
 	}
 }
 

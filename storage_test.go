@@ -35,7 +35,8 @@ type disk struct {
 	component.ShutdownFunc
 	mu      sync.Mutex
 	records map[string][]byte
-	full    bool
+	// A disk that is jammed cannot even delete.
+	full, jammed bool
 	// onChange is called, with mu held, after each single write or deletion.
 	onChange func()
 }
@@ -74,6 +75,8 @@ func (d *disk) Batch(_ context.Context, operations ...*storage.Operation) error 
 		case operation.Type == storage.Get:
 			operation.Value = bytes.Clone(d.records[operation.Key])
 			continue
+		case d.jammed:
+			return storage.ErrStorageFull
 		case operation.Type == storage.Delete:
 			delete(d.records, operation.Key)
 		case d.full:
@@ -105,6 +108,12 @@ func (d *disk) setFull(full bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.full = full
+}
+
+func (d *disk) setJammed(jammed bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.jammed = jammed
 }
 
 func stored(c *Config) { c.Storage = &diskID }
@@ -250,6 +259,21 @@ func TestFullDisk(t *testing.T) {
 		r.send(healthy(2, agenttest.Epoch))
 		assert.Len(t, r.after(time.Minute), 8)
 		r.assertBalanced()
+	})
+}
+
+func TestFailedDeletionIsTriedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDisk()
+		r := startOn(t, d)
+		r.send(healthy(1, agenttest.Epoch))
+		d.setJammed(true)
+		assert.Len(t, r.after(time.Minute), 4)
+		assert.Len(t, d.keys("spans/"), 1)
+		d.setFull(true)
+		d.setJammed(false)
+		require.Error(t, r.offer("", healthy(2, agenttest.Epoch)))
+		assert.Empty(t, d.keys("spans/"))
 	})
 }
 

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -71,10 +72,12 @@ func TestFullDiskRefusesRequests(t *testing.T) {
 		harness.Quick, withStorage, "extensions: {file_storage: {max_size: 4194304}}",
 	}})
 	sender, prompts := harness.Dial(t, c), noise(16<<10)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
 	var want truth
-	for n := range uint64(size(150, 1000)) {
+	for n := range uint64(size(300, 1000)) {
 		run := agenttest.Generate(n, agenttest.Options{Prompt: prompts})
-		require.NoError(t, sender.Send(t.Context(), run.Spans.Traces()))
+		require.NoError(t, sender.Send(ctx, run.Spans.Traces()))
 		want.add(run.Spans, run.Tokens)
 	}
 	assert.Positive(t, c.Drain(t).Sum("otelcol_processor_agent_contract_spans_refused", `reason="storage"`))

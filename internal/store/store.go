@@ -95,8 +95,11 @@ type Store struct {
 	retention Retention
 	last      atomic.Uint64
 
-	// mu guards the list of those records, oldest first, and the sum of their sizes.
-	mu          sync.Mutex
+	// mu guards all that follows.
+	mu sync.Mutex
+	// delivered has the releases whose spans are still to be deleted.
+	delivered []*Release
+	// memories has the records of the others, oldest first, and memoryBytes their size.
 	memories    []memoryRecord
 	memoryBytes int
 }
@@ -126,6 +129,8 @@ func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part) (Se
 	if err := s.client.Batch(ctx, operations...); err != nil {
 		// Some may have been written. One that cannot be deleted either is a redelivered copy after a restart.
 		_ = s.Undo(ctx, first, len(parts))
+		// While every request is refused, nothing else would make room.
+		_ = s.sweep(ctx)
 		return 0, err
 	}
 	return first, nil
@@ -155,19 +160,44 @@ func (s *Store) Journal(ctx context.Context, release *Release) error {
 
 // Finish deletes a release's spans once they have been delivered.
 func (s *Store) Finish(ctx context.Context, release *Release) error {
-	if len(release.left) > 0 {
-		if err := s.client.Batch(ctx, deletions(release.left)...); err != nil {
+	s.mu.Lock()
+	s.delivered = append(s.delivered, release)
+	s.mu.Unlock()
+	return s.sweep(ctx)
+}
+
+// sweep deletes the spans of all delivered releases in one batch. On a full disk even a
+// deletion can fail, because its neighbours are copied; the more go together, the fewer are.
+func (s *Store) sweep(ctx context.Context) (err error) {
+	s.mu.Lock()
+	releases := s.delivered
+	s.delivered = nil
+	s.mu.Unlock()
+	var parts []Serial
+	for _, release := range releases {
+		parts = append(parts, release.left...)
+	}
+	if len(parts) > 0 {
+		if err = s.client.Batch(ctx, deletions(parts)...); err != nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.delivered = append(releases, s.delivered...)
 			return err
 		}
 	}
-	// On a full disk, the room for the memories is that which the spans took.
-	if release.size == 0 {
-		if err := s.Journal(ctx, release); err != nil {
-			return errors.Join(err, s.client.Batch(ctx, noteForgetting()))
+	var kept []memoryRecord
+	for _, release := range releases {
+		// On a full disk, the room for the memories is that which the spans took.
+		if release.size == 0 && s.Journal(ctx, release) != nil {
+			err = errors.Join(errNotRemembered, s.client.Batch(ctx, noteForgetting()))
+		} else {
+			kept = append(kept, memoryRecord{release.serial, release.At, release.size})
 		}
 	}
-	return s.retain(ctx, memoryRecord{release.serial, release.At, release.size})
+	return errors.Join(err, s.retain(ctx, kept))
 }
+
+var errNotRemembered = errors.New("the spans are deleted, but their release could not be stored")
 
 func deletions(parts []Serial) []*storage.Operation {
 	operations := make([]*storage.Operation, len(parts))
@@ -182,11 +212,13 @@ func noteForgetting() *storage.Operation {
 	return storage.SetOperation(forgotKey, record{}.number(uint64(time.Now().UnixNano())).seal())
 }
 
-// retain notes a delivered release, and deletes those that are too old or too many.
-func (s *Store) retain(ctx context.Context, added memoryRecord) error {
+// retain notes delivered releases, and deletes those that are too old or too many.
+func (s *Store) retain(ctx context.Context, added []memoryRecord) error {
 	var operations []*storage.Operation
 	s.mu.Lock()
-	s.memories, s.memoryBytes = append(s.memories, added), s.memoryBytes+added.size
+	for _, m := range added {
+		s.memories, s.memoryBytes = append(s.memories, m), s.memoryBytes+m.size
+	}
 	for len(s.memories) > 0 && (s.memoryBytes > s.retention.Bytes || time.Since(s.memories[0].at) > s.retention.TTL) {
 		if time.Since(s.memories[0].at) <= s.retention.TTL {
 			operations = append(operations, noteForgetting())
