@@ -27,6 +27,8 @@ type aliases map[facts.Count][]string
 
 // declareUsage makes the names readable, and editable by repairs, on any span.
 // They mark a span as GenAI unless they are common words.
+//
+//nolint:unparam // The result lets a dialect call it among its keys, in a var block.
 func declareUsage(names aliases) aliases {
 	for count := range outputDetail + 1 {
 		for _, name := range names[count] {
