@@ -2,6 +2,7 @@ package pack_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +42,42 @@ func TestPackedSpansComeBackWholeAndByTrace(t *testing.T) {
 		out = append(out, unpacked[part.Spans:]...)
 	}
 	assert.Equal(t, spans.Canonical(), out.Canonical())
+}
+
+func TestOnlyEqualOriginsShareAResourceAcrossRequests(t *testing.T) {
+	edits := []func(ptrace.ResourceSpans, ptrace.ScopeSpans){
+		func(ptrace.ResourceSpans, ptrace.ScopeSpans) {},
+		func(r ptrace.ResourceSpans, _ ptrace.ScopeSpans) { r.Resource().Attributes().PutInt("shard", 1) },
+		func(r ptrace.ResourceSpans, _ ptrace.ScopeSpans) { r.Resource().SetDroppedAttributesCount(1) },
+		func(r ptrace.ResourceSpans, _ ptrace.ScopeSpans) { r.SetSchemaUrl("1") },
+		func(_ ptrace.ResourceSpans, s ptrace.ScopeSpans) { s.Scope().SetVersion("1") },
+		func(_ ptrace.ResourceSpans, s ptrace.ScopeSpans) { s.SetSchemaUrl("1") },
+	}
+	request := func(edit func(ptrace.ResourceSpans, ptrace.ScopeSpans), spans int) ptrace.Traces {
+		td := ptrace.NewTraces()
+		resource := td.ResourceSpans().AppendEmpty()
+		resource.Resource().Attributes().PutStr("shard", "1")
+		scope := resource.ScopeSpans().AppendEmpty()
+		for range spans {
+			scope.Spans().AppendEmpty()
+		}
+		edit(resource, scope)
+		return td
+	}
+	var splitter pack.Splitter
+	var batcher pack.Batcher
+	for _, edit := range slices.Concat(edits, edits) {
+		td := request(edit, 1)
+		splitter.Survey(td)
+		spans, err := new(pack.Unpacker).Unpack(nil, splitter.Take(td, nil)[0].Chunk)
+		require.NoError(t, err)
+		batcher.Add(spans[0])
+	}
+	want := ptrace.NewTraces()
+	for _, edit := range edits {
+		request(edit, 2).ResourceSpans().MoveAndAppendTo(want.ResourceSpans())
+	}
+	assert.Equal(t, pack.Marshal(want), pack.Marshal(batcher.Take()[0]))
 }
 
 func TestBatchesAreBoundedInSpansAndBytes(t *testing.T) {

@@ -40,7 +40,8 @@ type Splitter struct {
 	parts []Part
 	byID  map[pcommon.TraceID]int
 	// partOf has each span's index in parts.
-	partOf []int
+	partOf  []int
+	origins originCache
 }
 
 // Survey returns the parts of a request, which are valid until the next survey.
@@ -100,11 +101,11 @@ func (s *Splitter) Take(td ptrace.Traces, wanted []bool) []Part {
 }
 
 func (s *Splitter) takeScope(resource ptrace.ResourceSpans, scope ptrace.ScopeSpans, partOf []int, wanted []bool) {
-	// A request may be freed once it is acknowledged, so nothing may point into it.
-	shared, detached := spanWeight, ptrace.NewResourceSpans()
+	shared := spanWeight
 	shared.addMap(resource.Resource().Attributes(), 0)
 	shared.addMap(scope.Scope().Attributes(), 0)
-	origin := NewOrigin(detached, copyOrigin(resource, scope, detached))
+	// A request may be freed once it is acknowledged, so nothing may point into it.
+	origin := s.origins.of(resource, scope)
 	take := func(span ptrace.Span, index int) {
 		part := &s.parts[index]
 		part.loose = append(slices.Grow(part.loose, part.Spans-len(part.loose)), Span{span, origin})

@@ -8,17 +8,12 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// maxCachedOrigins bounds, in encoded bytes, the origins that an Unpacker keeps.
-const maxCachedOrigins = 64 << 10
-
 // maxScratchBytes bounds the scratch space that outlasts a trace.
 const maxScratchBytes = 1 << 20
 
 // Unpacker turns packed bytes back into spans. Each goroutine needs its own.
 type Unpacker struct {
-	// origins spares decoding a service's resource once per trace.
-	origins map[string]*Origin
-	cached  int
+	origins originCache
 	scratch []byte
 }
 
@@ -52,7 +47,7 @@ func (u *Unpacker) unpack(dst []Span, packed []byte) ([]Span, error) {
 		}
 		packed = packed[headerSize+bodySize:]
 
-		origin, err := u.origin(header)
+		origin, err := u.origins.decode(header)
 		if err != nil {
 			return dst, err
 		}
@@ -65,22 +60,6 @@ func (u *Unpacker) unpack(dst []Span, packed []byte) ([]Span, error) {
 		}
 	}
 	return dst, nil
-}
-
-func (u *Unpacker) origin(encoded []byte) (*Origin, error) {
-	if origin := u.origins[string(encoded)]; origin != nil {
-		return origin, nil
-	}
-	resource, scope, err := decodeOne(encoded)
-	if err != nil {
-		return nil, err
-	}
-	if u.cached += len(encoded); u.origins == nil || u.cached > maxCachedOrigins {
-		u.origins, u.cached = map[string]*Origin{}, len(encoded)
-	}
-	origin := NewOrigin(resource, scope)
-	u.origins[string(encoded)] = origin
-	return origin, nil
 }
 
 func decodeOne(encoded []byte) (resource ptrace.ResourceSpans, scope ptrace.ScopeSpans, err error) {
