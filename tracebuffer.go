@@ -14,8 +14,8 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
 
-// roundBytes is how much a worker takes at a time: about one outgoing batch.
-const roundBytes = pack.MaxBatchBytes * 2 / 3
+// roundBytes is how much a worker takes at a time: enough to fill most of the batches that it sends.
+const roundBytes = pack.MaxBatchBytes * 5 / 2
 
 // traceBuffer groups spans by tenant and trace id, and says when each trace is due.
 //

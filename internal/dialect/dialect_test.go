@@ -1,6 +1,7 @@
 package dialect_test
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -209,6 +210,15 @@ func TestArgumentsMatchHoweverTheyAreWritten(t *testing.T) {
 		assert.Equal(t, want, digest(same), same)
 	}
 	assert.NotEqual(t, want, digest(`{"city":"Rome","days":2}`))
+}
+
+func TestMessagesCutAnywhereAreKnownToBeCut(t *testing.T) {
+	const whole = `[{"parts":[{"type":"text","content":"a \"]}\" b\\"},{"":"\\\"[{"},{"type":"tool_call","name":"a","arguments":{}}]}]`
+	require.True(t, json.Valid([]byte(whole)))
+	for length := 1; length <= len(whole); length++ {
+		got, _ := read("", "", attrs{attr.Operation: "chat", "gen_ai.output.messages": whole[:length]})
+		assert.Equal(t, length < len(whole), got.Is(facts.RequestsCut), whole[:length])
+	}
 }
 
 func FuzzMessages(f *testing.F) {

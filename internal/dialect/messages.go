@@ -45,21 +45,36 @@ func isCut(payload string) bool {
 		return false
 	}
 	// A cut can fall right after an inner bracket, so they are counted.
-	depth, quoted := 0, false
+	depth := 0
 	for i := 0; i < len(payload); i++ {
-		switch c := payload[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
+		switch payload[i] {
+		case '"':
+			i = closingQuote(payload, i)
+		case '[', '{':
 			depth++
-		case c == ']' || c == '}':
+		case ']', '}':
 			depth--
 		}
 	}
 	return depth > 0
+}
+
+// closingQuote returns where the string that opens at i ends, or the payload's length.
+func closingQuote(payload string, i int) int {
+	for {
+		distance := strings.IndexByte(payload[i+1:], '"')
+		if distance < 0 {
+			return len(payload)
+		}
+		i += 1 + distance
+		backslashes := 0
+		for payload[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i
+		}
+	}
 }
 
 // requestShape gives the paths to a request's fields inside its JSON object.

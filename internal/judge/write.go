@@ -69,8 +69,16 @@ func (w *writer) span(n *model.Node) pack.Span {
 	return w.spans[n.Index-w.released]
 }
 
-// usualAnnotations is how many attributes a model call or a tool gains.
-const usualAnnotations = 6
+// usualAnnotations returns how many attributes a span like the node's gains.
+func usualAnnotations(n *model.Node) int {
+	switch {
+	case n.Bill.Any() || n.Role == facts.Tool:
+		return 6
+	case n.Role == facts.Agent:
+		return 3
+	}
+	return 0
+}
 
 // prepare gives the node a span that has its repairs and none of our annotations.
 func (w *writer) prepare(n *model.Node) pack.Span {
@@ -81,10 +89,8 @@ func (w *writer) prepare(n *model.Node) pack.Span {
 	if n.Is(facts.Annotated) {
 		span.Attributes().RemoveIf(func(name string, _ pcommon.Value) bool { return isAnnotation(name) })
 	}
-	if n.IsOperation() {
-		// Left to itself, the map would double.
-		span.Attributes().EnsureCapacity(span.Attributes().Len() + usualAnnotations)
-	}
+	// Left to itself, the map would double.
+	span.Attributes().EnsureCapacity(span.Attributes().Len() + usualAnnotations(n))
 	span.Events().RemoveIf(func(event ptrace.SpanEvent) bool {
 		return event.Name() == attr.FindingEvent || event.Name() == attr.CallEvent
 	})

@@ -118,7 +118,7 @@ func (t *Trace) findCalls() {
 	}
 	t.Calls = append(t.Calls, unrequested...)
 
-	uses := map[string]int{}
+	uses := make(map[string]int, len(t.Calls))
 	for _, c := range t.Calls {
 		c.identify()
 		if len(c.Executions) > 0 {

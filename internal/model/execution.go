@@ -85,15 +85,22 @@ func (t *Trace) findExecutions() []*Execution {
 		nested   bool
 		children int
 	}
-	var tools map[*Node]*nesting
+	count := 0
+	for _, n := range t.Nodes {
+		if n.Role == facts.Tool {
+			count++
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	tools, nestings := make(map[*Node]*nesting, count), make([]nesting, count)
 	for _, n := range t.Nodes {
 		if n.Role != facts.Tool {
 			continue
 		}
-		if tools == nil {
-			tools = map[*Node]*nesting{}
-		}
-		self := &nesting{id: n.CallID, name: n.Name}
+		self := &nestings[len(tools)]
+		self.id, self.name = n.CallID, n.Name
 		if outer := tools[n.outer]; outer != nil && !idsDiffer(outer.id, self.id) &&
 			(sameTool(outer.name, self.name) || self.id != "" && self.id == outer.id) {
 			self.nested, self.id, self.name = true, cmp.Or(outer.id, self.id), cmp.Or(outer.name, self.name)
@@ -101,11 +108,8 @@ func (t *Trace) findExecutions() []*Execution {
 		}
 		tools[n] = self
 	}
-	if tools == nil {
-		return nil
-	}
 
-	var executions []*Execution
+	executions := make([]*Execution, 0, count)
 	for _, n := range t.Nodes {
 		if n.Role != facts.Tool {
 			// A prompt for permission, beneath the tool, can hold the answer.

@@ -78,7 +78,7 @@ func (t *Trace) matchRequests(executions []*Execution) []*Execution {
 		if len(executions) == 0 {
 			break
 		}
-		byKey := map[matchKey]*candidates{}
+		byKey := make(map[matchKey]*candidates, len(executions))
 		pending := t.ModelCalls
 		executions = slices.DeleteFunc(executions, func(e *Execution) bool {
 			head := e.Head()
