@@ -57,6 +57,14 @@ type heldTrace struct {
 
 func (t *heldTrace) decodedCost() int { return t.size*decodedPerByte + t.Spans*decodedPerSpan }
 
+// shareOfRound counts a packed trace several times, because unpacking it takes memory that a loose one has already.
+func (t *heldTrace) shareOfRound() int {
+	if t.packed > 0 {
+		return t.size * (1 + decodedPerByte)
+	}
+	return t.size
+}
+
 // due returns when the trace should be looked at.
 func (t *heldTrace) due(window *WindowConfig) time.Time {
 	var at time.Time

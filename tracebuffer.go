@@ -189,7 +189,7 @@ func (b *traceBuffer) take(now time.Time) (round []*dueTrace, cost int) {
 		if b.decoded > 0 && b.decoded+traceCost > b.maxDecoded()*4/3 {
 			break // The end of a round looks again.
 		}
-		if size += t.size; size > roundBytes && len(round) > 0 {
+		if size += t.shareOfRound(); size > roundBytes && len(round) > 0 {
 			b.signal()
 			break
 		}

@@ -51,7 +51,7 @@ type Reader struct{ span span }
 // Read sets into to the facts of a span of the named instrumentation scope.
 // Strings in the facts may share memory with the span.
 func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
-	*into = facts.Span{ID: source.SpanID(), Scope: facts.Digest(scope), Title: facts.Digest(source.Name())}
+	*into = facts.Span{ID: source.SpanID(), Title: facts.Digest(source.Name())}
 	into.Shape = facts.Shape{Parent: source.ParentSpanID(), Start: source.StartTimestamp(), End: source.EndTimestamp()}
 	into.Mark(facts.Entry, isEntry(source))
 	into.Mark(facts.Failed, source.Status().Code() == ptrace.StatusCodeError)
@@ -59,6 +59,7 @@ func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
 
 	s := &r.span
 	s.load(source, scope, into)
+	into.Scope = s.scopeDigest
 	s.readEditable()
 	into.Arrived = into.Shape
 	if s.ours {

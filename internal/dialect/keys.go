@@ -67,7 +67,7 @@ func lookup(name string) (key, bool) {
 type span struct {
 	*facts.Span
 	source ptrace.Span
-	scope  string
+	instrumentation
 
 	// values[k] is meaningful only if present[k].
 	values  [maxKeys]pcommon.Value
@@ -78,8 +78,16 @@ type span struct {
 	marked, ours bool
 }
 
+// instrumentation is worked out once for each run of spans that share a scope.
+type instrumentation struct {
+	scope, scopeInLowerCase string
+	scopeDigest             uint32
+}
+
 func (s *span) load(source ptrace.Span, scope string, into *facts.Span) {
-	s.Span, s.source, s.scope = into, source, scope
+	if s.Span, s.source = into, source; scope != s.scope || scope == "" {
+		s.instrumentation = instrumentation{scope, strings.ToLower(scope), facts.Digest(scope)}
+	}
 	s.present, s.counted, s.marked, s.ours = [maxKeys]bool{}, s.counted[:0], false, false
 	for name, value := range source.Attributes().All() {
 		if k, known := lookup(name); known {

@@ -13,7 +13,7 @@ func readOpenLIT(s *span) {
 	if s.Role == facts.Tool && s.Arguments == 0 {
 		s.Arguments = digestArguments(s.str(openLITArgumentsKey))
 	}
-	if !strings.Contains(strings.ToLower(s.scope), "openlit") {
+	if !strings.Contains(s.scopeInLowerCase, "openlit") {
 		return
 	}
 	s.Mark(facts.ExcludesCache, s.isAnthropic())
