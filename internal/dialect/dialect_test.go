@@ -221,6 +221,11 @@ func TestMessagesCutAnywhereAreKnownToBeCut(t *testing.T) {
 	}
 }
 
+func TestMessagesWithEscapedQuotesAreNotCut(t *testing.T) {
+	got, _ := read("", "", attrs{attr.Operation: "chat", "gen_ai.output.messages": `[{\"parts\":[]}]`})
+	assert.False(t, got.Is(facts.RequestsCut))
+}
+
 func FuzzMessages(f *testing.F) {
 	for _, payload := range []string{
 		`[{"parts":[{"type":"tool_call","id":"1","name":"a","arguments":{"b":[1,"\"x"]}},{"type":"tool_call_response","id":"1","response":{"denied":true}}]}]`,

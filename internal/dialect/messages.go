@@ -48,6 +48,8 @@ func isCut(payload string) bool {
 	depth := 0
 	for i := 0; i < len(payload); i++ {
 		switch payload[i] {
+		case '\\':
+			i++
 		case '"':
 			i = closingQuote(payload, i)
 		case '[', '{':
