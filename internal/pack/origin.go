@@ -1,8 +1,6 @@
 package pack
 
 import (
-	"sync"
-
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
@@ -15,9 +13,8 @@ type Origin struct {
 	Scope    ptrace.ScopeSpans
 	// ResourceDigest is equal for equal resources.
 	ResourceDigest uint32
-
-	once    sync.Once
-	encoded []byte
+	// encoded is set by originCache, which every span in a chunk has been through.
+	encoded string
 }
 
 // NewOrigin describes a resource and one of its scopes.
@@ -27,15 +24,6 @@ func NewOrigin(resource ptrace.ResourceSpans, scope ptrace.ScopeSpans) *Origin {
 		origin.ResourceDigest += facts.Digest(name) * (facts.Digest(value.AsString()) | 1)
 	}
 	return origin
-}
-
-func (o *Origin) packed() []byte {
-	o.once.Do(func() {
-		td := ptrace.NewTraces()
-		copyOrigin(o.Resource, o.Scope, td.ResourceSpans().AppendEmpty())
-		o.encoded = Marshal(td)
-	})
-	return o.encoded
 }
 
 // copyOrigin gives dst the resource and the scope, and returns the scope.
@@ -93,6 +81,7 @@ func (c *originCache) add(encoded []byte, origin *Origin) *Origin {
 	if c.bytes += len(encoded); c.byEncoding == nil || c.bytes > maxCachedOrigins {
 		c.byEncoding, c.bytes = map[string]*Origin{}, len(encoded)
 	}
-	c.byEncoding[string(encoded)] = origin
+	origin.encoded = string(encoded)
+	c.byEncoding[origin.encoded] = origin
 	return origin
 }

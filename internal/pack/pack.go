@@ -25,7 +25,7 @@ func appendPacked(dst []byte, spans []Span) []byte {
 		for ; len(spans) > 0 && spans[0].Origin == origin; spans = spans[1:] {
 			spans[0].Span = moveInto(run, spans[0].Span)
 		}
-		dst = protowire.AppendBytes(protowire.AppendBytes(dst, origin.packed()), Marshal(td))
+		dst = protowire.AppendBytes(protowire.AppendString(dst, origin.encoded), Marshal(td))
 	}
 	return dst
 }
