@@ -60,6 +60,41 @@ func TestRunawayTracePushesNoOtherOut(t *testing.T) {
 	})
 }
 
+// The test plays a slow worker, who keeps a trace while its next spans fill the buffer.
+func TestCheckedOutRunawayPushesNoOtherOut(t *testing.T) {
+	for name, giveBack := range map[string]func(*rig, []*dueTrace){
+		"released": func(r *rig, round []*dueTrace) { newReleaser(r.p).releaseRound(round, time.Now()) },
+		"put back": func(r *rig, round []*dueTrace) { r.p.buffer.putBack(round[0]) },
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r, small := newRig(t, withBuffer(4)), healthy(1, agenttest.Epoch)
+			buffer, runaway, rng := r.p.buffer, agenttest.NewBuilder(2), rand.New(rand.NewPCG(1, 1))
+			grow := func() {
+				calls := len(runaway.Spans)
+				runaway.Add(agenttest.Root, "chat", 300*calls, 300*calls+100, agenttest.Chat(1, 1).With(agenttest.Attributes{"gen_ai.input.messages": noise(rng, 16<<10)}))
+				r.send(runaway.Spans[calls:])
+			}
+			grow()
+			round, cost := buffer.take(time.Now().Add(time.Minute))
+			require.Len(t, round, 1)
+
+			r.send(small[:2])
+			for r.metric("buffer_bytes") < buffer.crowdedAbove() {
+				grow()
+			}
+			giveBack(r, round)
+			buffer.endRound(cost)
+			r.send(small[2:])
+			require.NoError(t, r.p.Start(t.Context(), nil))
+
+			out := r.after(3 * time.Minute)
+			assert.Len(t, out, len(small)+len(runaway.Spans))
+			assert.Equal(t, "clean", out.Named("agent")[attr.Verdict])
+			assert.Zero(t, buffer.leaving)
+		})
+	}
+}
+
 func TestBlockedTenantsAreRefusedAndOthersAreNot(t *testing.T) {
 	for name, hangs := range map[string]bool{"failing": false, "hanging": true} {
 		bubble(t, name, func(t *testing.T) {

@@ -117,15 +117,16 @@ func heapOf(chunk *pack.Chunk) int { return chunk.Heap() + chunkOverhead }
 
 // schedule sets the trace's deadline from all that is known of it.
 func (b *traceBuffer) schedule(t *heldTrace) {
+	// Spans that are held apart count too: otherwise other traces would be cut short to make room for them.
+	if t.cut == 0 && t.decodedCost() > b.maxDecoded() {
+		b.cutShort(t, facts.CutByMemory)
+	}
 	if b.checkedOut[t.key] {
 		return
 	}
 	if memory := b.memories.recall(t.key); memory.Facts != nil || memory.GenAI {
 		// The root may be among the spans that have left.
 		t.Root, t.GenAI = true, t.GenAI || memory.GenAI
-	}
-	if t.cut == 0 && t.decodedCost() > b.maxDecoded() {
-		b.cutShort(t, facts.CutByMemory)
 	}
 	if t.cut == 0 && b.draining {
 		b.cutShort(t, facts.CutByShutdown)
@@ -230,6 +231,9 @@ func (b *traceBuffer) putBack(due *dueTrace) {
 func (b *traceBuffer) checkIn(t *heldTrace) {
 	delete(b.checkedOut, t.key)
 	if newer := b.held[t.key]; newer != nil {
+		if newer.cut != 0 {
+			b.leaving -= newer.heap // The whole is cut short in its place.
+		}
 		t.Add(newer.Outline)
 		t.chunks, t.stored = append(t.chunks, newer.chunks...), append(t.stored, newer.stored...)
 		t.size, t.heap, t.loose, t.last, t.awaiting = t.size+newer.size, t.heap+newer.heap, t.loose+newer.loose, newer.last, false
