@@ -70,8 +70,10 @@ func TestTenTimesTheBuffer(t *testing.T) {
 
 			sender, options := harness.Dial(t, c), agenttest.Options{Prompt: noise(16 << 10)}
 			var want truth
+			traces := 0
 			for offered, n := 0, uint64(0); offered < 10*buffer; {
 				var request agenttest.Run
+				first := n
 				for ; len(request.Spans) < 128; n++ {
 					run := agenttest.Generate(n, options)
 					request.Spans = append(request.Spans, run.Spans...)
@@ -83,8 +85,11 @@ func TestTenTimesTheBuffer(t *testing.T) {
 				require.NoError(t, err)
 				if acknowledged {
 					want.add(request.Spans, request.Tokens)
+					traces += int(n - first)
 				}
 			}
+			// Memory peaks when waiting traces become undelivered output, so the outage outlasts their wait.
+			harness.Await(t, "every trace to be judged", func() bool { return c.Metrics(t).Ours("traces_released") >= traces })
 			backend.Fault.Store(nil)
 			c.Drain(t)
 			got.assertExact(t, &want)

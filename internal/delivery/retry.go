@@ -6,10 +6,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"go.opentelemetry.io/collector/consumer/consumererror"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
 
@@ -25,7 +23,7 @@ type backlog struct {
 
 type parked struct {
 	spans  int
-	proto  pack.Chunk
+	proto  stash
 	since  time.Time
 	settle func(Fate, int)
 }
@@ -33,7 +31,7 @@ type parked struct {
 // parkedOverhead is roughly the memory that a parked batch takes beside its bytes.
 const parkedOverhead = 512
 
-func (p *parked) heap() int { return p.proto.Heap() + parkedOverhead }
+func (p *parked) heap() int { return p.proto.heap() + parkedOverhead }
 
 func (o *Outbox) isFailing(owner tenant.ID) bool {
 	o.mu.Lock()
@@ -44,7 +42,7 @@ func (o *Outbox) isFailing(owner tenant.ID) bool {
 
 // park keeps a batch. failure is nil if it has not been tried.
 func (o *Outbox) park(owner tenant.ID, spans int, proto []byte, settle func(Fate, int), failure error) {
-	p := &parked{spans, new(pack.Compressor).Compress(pack.Packed(proto)), time.Now(), settle}
+	p := &parked{spans, newStash(proto), time.Now(), settle}
 	o.OnBacklog(owner, p.heap())
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -73,7 +71,6 @@ func (o *Outbox) retry(owner tenant.ID, b *backlog, failed bool) {
 		InitialInterval: o.Retry.InitialInterval, RandomizationFactor: o.Retry.RandomizationFactor,
 		Multiplier: o.Retry.Multiplier, MaxInterval: o.Retry.MaxInterval,
 	}
-	var scratch []byte
 	for p := o.first(owner, b); p != nil; p = o.first(owner, b) {
 		if failed {
 			o.wait(delays.NextBackOff())
@@ -83,7 +80,7 @@ func (o *Outbox) retry(owner tenant.ID, b *backlog, failed bool) {
 		if o.ctx.Err() != nil {
 			return
 		}
-		fate, err := o.attemptAgain(owner, p, &scratch)
+		fate, err := o.attemptAgain(owner, p)
 		failed = fate == ""
 		if !failed {
 			o.leave(owner, p, fate)
@@ -94,8 +91,8 @@ func (o *Outbox) retry(owner tenant.ID, b *backlog, failed bool) {
 	}
 }
 
-func (o *Outbox) attemptAgain(owner tenant.ID, p *parked, scratch *[]byte) (Fate, error) {
-	td, err := (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(p.proto.Open(scratch))
+func (o *Outbox) attemptAgain(owner tenant.ID, p *parked) (Fate, error) {
+	td, err := p.proto.open()
 	if err != nil {
 		return o.fateOf(p.spans, consumererror.NewPermanent(err))
 	}
