@@ -98,27 +98,36 @@ func TestShutdownWaitsForABackendThatRecovers(t *testing.T) {
 	})
 }
 
+// The next consumer says that it changes nothing. A component after it may still take spans out of a batch.
 func TestRetryWithoutACopy(t *testing.T) {
-	for name, emptied := range map[string]bool{"read-only": false, "emptied further on": true} {
+	for name, taken := range map[string]int{"read-only": 0, "split further on": 1, "emptied further on": 4} {
 		bubble(t, name, func(t *testing.T) {
 			r := newRig(t)
 			next, err := consumer.NewTraces(func(ctx context.Context, td ptrace.Traces) error {
 				if pref.MarkPipelineOwnedTraces(td) {
 					defer pref.UnrefTraces(td)
 				}
-				if !emptied {
-					td = agenttest.SpansOf(td).Traces()
-				}
-				return r.ConsumeTraces(ctx, td)
+				whole, seen := agenttest.SpansOf(td).Traces(), 0
+				td.ResourceSpans().At(0).ScopeSpans().At(0).Spans().RemoveIf(func(ptrace.Span) bool {
+					seen++
+					return seen <= taken
+				})
+				return r.ConsumeTraces(ctx, whole)
 			})
 			require.NoError(t, err)
 			r.p.outbox.Next = next
 			require.NoError(t, r.p.Start(t.Context(), nil))
-			r.failWith(errUnavailable)
-			r.send(healthy(1, agenttest.Epoch))
-			r.after(time.Minute)
-			r.failWith(nil)
-			assert.Len(t, r.after(time.Minute), map[bool]int{false: 4, true: 0}[emptied])
+			for outage := range uint64(2) {
+				r.failWith(errUnavailable)
+				for n := range uint64(3) {
+					r.send(healthy(3*outage+n, agenttest.Epoch))
+					r.after(time.Minute)
+				}
+				r.failWith(nil)
+				r.after(time.Minute)
+			}
+			assert.Len(t, r.spans(), 6*4-taken, "only the first batch to fail loses spans")
+			assert.Equal(t, taken, r.metric("spans_removed", "retries_exhausted"))
 			r.assertBalanced()
 		})
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -372,5 +373,22 @@ func TestDeepAttributeLosesNoSpan(t *testing.T) {
 		out := startOn(t, d).after(time.Minute)
 		assert.Equal(t, spans.IDs(), out.IDs())
 		assert.Contains(t, fmt.Sprint(out.Named("ask")["deep"]), `"bottom":"reached"`)
+	})
+}
+
+func TestBatchThatShutdownInterruptsStaysStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, before := newDisk(), newRig(t, stored)
+		// It says that it changes nothing, and the backend behind it empties the batch.
+		next, err := consumer.NewTraces(before.ConsumeTraces)
+		require.NoError(t, err)
+		before.p.outbox.Next = next
+		before.answerWith(hang)
+		require.NoError(t, before.p.Start(t.Context(), d))
+		before.send(healthy(1, agenttest.Epoch))
+		before.after(time.Minute)
+		before.stop()
+		assert.Zero(t, before.metric("spans_removed"))
+		assert.Equal(t, healthyBill, startOn(t, d).after(time.Minute).Bill())
 	})
 }

@@ -37,6 +37,8 @@ type Outbox struct {
 	hurry   chan struct{}
 	running sync.WaitGroup
 	spans   atomic.Int64
+	// changedFurtherOn is set once Next, which says that it changes nothing, is found to stand before a component that does.
+	changedFurtherOn atomic.Bool
 
 	// mu guards all that follows.
 	mu       sync.Mutex
@@ -100,19 +102,28 @@ func (o *Outbox) noteHanging(owner tenant.ID, change, spans int) {
 }
 
 func (o *Outbox) attemptFirst(owner tenant.ID, spans int, td ptrace.Traces, settle func(Fate, int)) {
-	kept := o.keep(td)
+	proto := o.keep(td)
 	fate, err := o.attempt(o.ctx, owner, spans, td)
-	if fate == "" {
-		proto := kept()
-		if proto == nil || !o.Retry.Enabled {
-			fate = o.giveUp(spans, err)
-		}
-		if fate == "" {
-			o.park(owner, spans, proto, settle, err)
-			return
+	if fate != "" {
+		settle(fate, spans)
+		return
+	}
+	if o.ctx.Err() != nil {
+		return // The outbox has closed. A batch with no fate stays in storage.
+	}
+	if proto == nil {
+		proto, spans = o.salvage(td, spans, err)
+	}
+	switch {
+	case spans == 0:
+		settle(RetriesExhausted, 0)
+	case o.Retry.Enabled:
+		o.park(owner, spans, proto, settle, err)
+	default:
+		if fate = o.giveUp(spans, err); fate != "" {
+			settle(fate, spans)
 		}
 	}
-	settle(fate, spans)
 }
 
 // Pass makes one attempt, and returns an error if the caller should retry.
@@ -126,21 +137,29 @@ func (o *Outbox) Pass(ctx context.Context, owner tenant.ID, td ptrace.Traces) er
 	return nil
 }
 
-// keep returns a function that gives the batch back after a failed attempt, or nil if it is gone.
-func (o *Outbox) keep(td ptrace.Traces) func() []byte {
-	if o.Next.Capabilities().MutatesData {
-		proto := pack.Marshal(td)
-		return func() []byte { return proto }
+// keep returns a copy of the batch for a retry, or nil if the batch itself should outlast its attempt.
+func (o *Outbox) keep(td ptrace.Traces) []byte {
+	if o.Next.Capabilities().MutatesData || o.changedFurtherOn.Load() {
+		return pack.Marshal(td)
 	}
 	// The pipeline frees only what it is the first to mark.
 	pref.MarkPipelineOwnedTraces(td)
-	return func() []byte {
-		// A read-only processor may stand before a component that is not.
-		if td.SpanCount() == 0 {
-			return nil
-		}
-		return pack.Marshal(td)
+	return nil
+}
+
+// salvage returns what a failed attempt left of a batch that had no copy, and how many of its spans that is.
+func (o *Outbox) salvage(td ptrace.Traces, spans int, failure error) (proto []byte, left int) {
+	left = td.SpanCount()
+	if left != spans {
+		o.changedFurtherOn.Store(true)
 	}
+	if left < spans {
+		o.Logger.Error("A component after the next one took spans from a batch that failed; batches are copied from now on",
+			zap.Int("spans", spans-left), zap.Error(failure))
+		o.OnFate(RetriesExhausted, spans-left)
+		o.spans.Add(int64(left - spans))
+	}
+	return pack.Marshal(td), min(left, spans)
 }
 
 // SendLater is Send without a first attempt in the caller's goroutine.
