@@ -16,30 +16,33 @@ const blockBytes = 32 << 10
 // stashes while the heap is at its fullest, and only blocks fit the gaps that they leave.
 type stash [][]byte
 
-var scratches = sync.Pool{New: func() any { return new([]byte) }}
+// scratch has room for a whole batch, in both of its forms.
+type scratch struct{ compressed, proto []byte }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func newStash(proto []byte) (s stash) {
-	scratch := scratches.Get().(*[]byte)
-	defer scratches.Put(scratch)
-	*scratch = s2.Encode((*scratch)[:cap(*scratch)], proto)
-	for block := range slices.Chunk(*scratch, blockBytes) {
+	room := scratches.Get().(*scratch)
+	defer scratches.Put(room)
+	room.compressed = s2.Encode(room.compressed[:cap(room.compressed)], proto)
+	for block := range slices.Chunk(room.compressed, blockBytes) {
 		s = append(s, bytes.Clone(block))
 	}
 	return s
 }
 
-func (s stash) open() (ptrace.Traces, error) {
-	scratch := scratches.Get().(*[]byte)
-	defer scratches.Put(scratch)
-	*scratch = (*scratch)[:0]
+func (s stash) open() (td ptrace.Traces, err error) {
+	room := scratches.Get().(*scratch)
+	defer scratches.Put(room)
+	room.compressed = room.compressed[:0]
 	for _, block := range s {
-		*scratch = append(*scratch, block...)
+		room.compressed = append(room.compressed, block...)
 	}
-	proto, err := s2.Decode(nil, *scratch)
-	if err != nil {
-		return ptrace.Traces{}, err
+	if room.proto, err = s2.Decode(room.proto, room.compressed); err != nil {
+		return td, err
 	}
-	return (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(proto)
+	// Unmarshalling copies what it keeps.
+	return (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(room.proto)
 }
 
 func (s stash) heap() (size int) {
