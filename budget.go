@@ -144,7 +144,7 @@ func (b *traceBuffer) relieve(needed int) {
 	if b.used()+needed <= b.relieveAbove() {
 		return
 	}
-	// Spans are loose only to save work, which is no reason to forget or to cut short.
+	// Spans are uncompressed only to save work, which is no reason to forget or to cut short.
 	needed -= b.limitLoose()
 	excess := func() int { return b.used() - b.leaving + needed - b.relieveAbove() }
 	if excess() <= 0 {
@@ -196,7 +196,7 @@ func (b *traceBuffer) releaseLargest(bytes int) {
 			owners = slices.DeleteFunc(owners, func(other tenant.ID) bool { return other == owner })
 		}
 		held[owner], bytes = held[owner]-t.heap, bytes-t.heap
-		b.cutShort(t, facts.CutByMemory)
+		b.cutShort(t, facts.ByMemory)
 		b.schedule(t)
 	}
 }

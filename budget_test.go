@@ -150,7 +150,7 @@ func TestHangingBackendRefusesRequests(t *testing.T) {
 func TestRequestLargerThanTheBudgetGoesThrough(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, run := start(t, withBuffer(1)), heavy(1, 2<<20)
-		r.send(foreign(2))
+		r.send(nonGenAI(2))
 		r.send(run.Spans)
 		assert.Equal(t, run.Tokens, r.after(time.Second).Bill())
 	})
@@ -187,7 +187,7 @@ func TestBudgetFollowsRealHeap(t *testing.T) {
 	recording, err := agenttest.Read("testdata/corpus/vercel-ai-genai/subagent.json")
 	require.NoError(t, err)
 	require.Len(t, recording, 12)
-	for name, grace := range map[string]time.Duration{"loose": 10 * time.Second, "packed": time.Minute} {
+	for name, grace := range map[string]time.Duration{"uncompressed": 10 * time.Second, "packed": time.Minute} {
 		bubble(t, name, func(t *testing.T) {
 			const traces = 1500
 			r := start(t, repairing, func(c *Config) { c.Window.GracePeriod = grace })

@@ -17,21 +17,21 @@ const (
 	maxMergedBytes = 2 << 20
 )
 
-// looseQueue lists traces with loose chunks, the longest untouched first.
+// looseQueue lists traces with uncompressed chunks, the longest untouched first.
 type looseQueue struct {
 	list.List
 	bytes int
 }
 
 func (q *looseQueue) push(t *heldTrace) {
-	t.queue, t.entry, q.bytes = q, q.PushBack(t), q.bytes+t.loose
+	t.queue, t.entry, q.bytes = q, q.PushBack(t), q.bytes+t.uncompressed
 }
 
-// enqueue decides whether the trace's loose chunks are worth compressing.
+// enqueue decides whether the trace's uncompressed chunks are worth compressing.
 func (b *traceBuffer) enqueue(t *heldTrace) {
 	switch b.dequeue(t); {
-	case t.loose == 0 || t.cut != 0:
-	case t.deadline.Sub(t.last) <= maxLooseWait && (b.used() <= b.limit/2 || b.soon.bytes+t.loose <= b.keptForSoon()):
+	case t.uncompressed == 0 || t.cut != 0:
+	case t.deadline.Sub(t.last) <= maxLooseWait && (b.used() <= b.limit/2 || b.soon.bytes+t.uncompressed <= b.keptForSoon()):
 		b.soon.push(t)
 	default:
 		b.later.push(t)
@@ -41,13 +41,13 @@ func (b *traceBuffer) enqueue(t *heldTrace) {
 func (b *traceBuffer) dequeue(t *heldTrace) {
 	if t.queue != nil {
 		t.queue.Remove(t.entry)
-		t.queue.bytes -= t.loose
+		t.queue.bytes -= t.uncompressed
 		t.queue, t.entry = nil, nil
 	}
 }
 
 // limitLoose marks for compression what soon may not keep in a crowded buffer.
-// It returns the memory of the loose spans that will be gone before long.
+// It returns the memory of the uncompressed spans that will be gone before long.
 func (b *traceBuffer) limitLoose() int {
 	for b.soon.bytes > b.keptForSoon() {
 		t := b.soon.Back().Value.(*heldTrace)
@@ -78,7 +78,7 @@ func (b *traceBuffer) compress(compressor *pack.Compressor) {
 			saved += heapOf(&t.chunks[i])
 		}
 		t.chunks = slices.Concat(t.chunks[:from], []pack.Chunk{merged})
-		t.packed, t.loose, t.size, t.heap = len(t.chunks), 0, t.size-size+merged.Size(), t.heap-saved
+		t.packed, t.uncompressed, t.size, t.heap = len(t.chunks), 0, t.size-size+merged.Size(), t.heap-saved
 
 		b.mu.Lock()
 		b.charge(t.key.tenant, -saved, 0)

@@ -37,27 +37,27 @@ type heldTrace struct {
 	chunks []pack.Chunk
 	packed int
 	stored []store.Serial
-	// size is the length of the spans when packed, heap the memory that the trace takes, and loose the part that is not compressed.
-	size, heap, loose int
+	// size is the length of the spans when packed, heap the memory that the trace takes, and uncompressed the part that is not compressed.
+	size, heap, uncompressed int
 
 	// first and last are when spans came.
 	first, last time.Time
 	// awaiting is set if the trace was found to lack something, and no span has come since.
 	awaiting bool
 	// cut is set once the trace must leave at once.
-	cut facts.Cut
+	cut facts.Incomplete
 
 	deadline time.Time
 	// position is the index in the buffer's deadlines, or -1 while the trace, or an earlier part of it, is checked out.
 	position int
-	// queue and entry are the trace's place among those with loose chunks.
+	// queue and entry are the trace's place among those with uncompressed chunks.
 	queue *looseQueue
 	entry *list.Element
 }
 
 func (t *heldTrace) decodedCost() int { return t.size*decodedPerByte + t.Spans*decodedPerSpan }
 
-// shareOfRound counts a packed trace several times, because unpacking it takes memory that a loose one has already.
+// shareOfRound counts a packed trace several times, because unpacking it takes memory that a uncompressed one has already.
 func (t *heldTrace) shareOfRound() int {
 	if t.packed > 0 {
 		return t.size * (1 + decodedPerByte)
@@ -89,7 +89,7 @@ type dueTrace struct {
 	*heldTrace
 	memory judge.Memory
 	// inherited is set if an earlier run may have released part of the trace.
-	inherited facts.Cut
+	inherited facts.Incomplete
 	// mayWait is set until the trace has been quiet for idle_timeout.
 	mayWait bool
 }

@@ -36,7 +36,7 @@ func TestWindow(t *testing.T) {
 		"complete":      {whole, 10 * time.Second, "complete", 0},
 		"root awaited":  {whole[:3], 2 * time.Minute, "idle", 3},
 		"call awaited":  {agenttest.Spans{whole[0], whole[3]}, 2 * time.Minute, "idle", 0},
-		"no GenAI span": {foreign(1), 10 * time.Second, "non_genai", 0},
+		"no GenAI span": {nonGenAI(1), 10 * time.Second, "non_genai", 0},
 	} {
 		bubble(t, name, func(t *testing.T) {
 			r := start(t)
@@ -114,15 +114,15 @@ func TestDroppedTokensAreCounted(t *testing.T) {
 func TestNonGenAIWaitOfZero(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, func(c *Config) { c.Window.NonGenAIWait = 0 })
-		r.send(foreign(1))
-		assert.Equal(t, foreign(1).Canonical(), r.spans().Canonical())
+		r.send(nonGenAI(1))
+		assert.Equal(t, nonGenAI(1).Canonical(), r.spans().Canonical())
 
-		mixed := slices.Concat(foreign(2), healthy(3, agenttest.Epoch))
+		mixed := slices.Concat(nonGenAI(2), healthy(3, agenttest.Epoch))
 		r.failWith(errUnavailable)
 		require.ErrorIs(t, r.offer("", mixed), errUnavailable)
 		assert.Zero(t, r.metric("spans_held"), "none of a refused request is kept")
 		r.failWith(consumererror.NewPermanent(errUnavailable))
-		r.send(foreign(4))
+		r.send(nonGenAI(4))
 		assert.Equal(t, 2, r.metric("spans_removed", "refused"))
 
 		r.failWith(nil)
@@ -137,7 +137,7 @@ func TestAnyBatchingGivesTheSameSpans(t *testing.T) {
 	var spans agenttest.Spans
 	for n := range uint64(60) {
 		spans = append(spans, agenttest.Generate(n, agenttest.Options{Faults: true, Echoes: true}).Spans...)
-		spans = append(spans, foreign(1000+n)...)
+		spans = append(spans, nonGenAI(1000+n)...)
 	}
 	var first []string
 	for _, size := range []int{len(spans), 1, 37} {

@@ -63,7 +63,7 @@ func (r *releaser) releaseRound(round []*dueTrace, now time.Time) {
 		}
 		s.traces = append(s.traces, due)
 		s.release.Traces = append(s.release.Traces, store.Trace{
-			ID: due.key.id, Parts: due.stored, Cut: cmp.Or(due.cut, due.inherited), Before: due.memory, After: result.Memory,
+			ID: due.key.id, Parts: due.stored, Incomplete: cmp.Or(due.cut, due.inherited), Before: due.memory, After: result.Memory,
 		})
 		due.chunks = nil
 	}
@@ -85,7 +85,7 @@ func (r *releaser) repeat(release *store.Release, parts map[pcommon.TraceID][]pa
 	var batcher pack.Batcher
 	var counts releaseCounts
 	for _, stored := range release.Traces {
-		due := &dueTrace{heldTrace: &heldTrace{key: traceKey{release.Tenant, stored.ID}}, memory: stored.Before, inherited: stored.Cut}
+		due := &dueTrace{heldTrace: &heldTrace{key: traceKey{release.Tenant, stored.ID}}, memory: stored.Before, inherited: stored.Incomplete}
 		for _, part := range parts[stored.ID] {
 			due.Add(part.Outline)
 			due.chunks = append(due.chunks, part.Chunk)

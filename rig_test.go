@@ -214,7 +214,7 @@ func healthy(number uint64, origin time.Time) agenttest.Spans {
 
 var healthyBill = agenttest.Tokens{Input: 300, Output: 30}
 
-func foreign(number uint64) agenttest.Spans {
+func nonGenAI(number uint64) agenttest.Spans {
 	b := agenttest.NewBuilder(number)
 	b.Add(b.Add(agenttest.Root, "GET", 0, 10, nil), "SELECT", 1, 5, nil)
 	return b.Spans

@@ -282,7 +282,7 @@ func TestRefusedRequestIsNotLeftInStorage(t *testing.T) {
 	d := newDisk()
 	r := startOn(t, d, func(c *Config) { c.Window.NonGenAIWait = 0 })
 	r.failWith(errUnavailable)
-	require.Error(t, r.offer("", slices.Concat(foreign(1), healthy(2, agenttest.Epoch))))
+	require.Error(t, r.offer("", slices.Concat(nonGenAI(1), healthy(2, agenttest.Epoch))))
 	assert.Empty(t, d.keys("spans/"))
 }
 
@@ -345,7 +345,7 @@ func TestStoreThatForgotEarlyIsNotTrusted(t *testing.T) {
 		first := d.keys("release/")[0]
 		for n := uint64(1); slices.Contains(d.keys("release/"), first); before.after(2 * tick) {
 			for range 200 {
-				before.send(foreign(n))
+				before.send(nonGenAI(n))
 				n++
 			}
 		}

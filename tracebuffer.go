@@ -37,7 +37,7 @@ type traceBuffer struct {
 	checkedOut map[traceKey]bool
 	deadlines  deadlines
 	memories   memories
-	// soon and later have the traces with loose chunks. Those in later are next to be compressed.
+	// soon and later have the traces with uncompressed chunks. Those in later are next to be compressed.
 	soon, later looseQueue
 	spans       int
 	budget
@@ -104,7 +104,7 @@ func (b *traceBuffer) commit(room reservation, parts []pack.Part, first store.Se
 			t.stored = append(t.stored, first+store.Serial(i))
 		}
 		bytes := heapOf(&part.Chunk)
-		t.heap, t.loose, added, b.spans = t.heap+bytes, t.loose+bytes, added+bytes, b.spans+part.Spans
+		t.heap, t.uncompressed, added, b.spans = t.heap+bytes, t.uncompressed+bytes, added+bytes, b.spans+part.Spans
 		if t.cut != 0 {
 			b.leaving += bytes
 		}
@@ -119,7 +119,7 @@ func heapOf(chunk *pack.Chunk) int { return chunk.Heap() + chunkOverhead }
 func (b *traceBuffer) schedule(t *heldTrace) {
 	// Spans that are held apart count too: otherwise other traces would be cut short to make room for them.
 	if t.cut == 0 && t.decodedCost() > b.maxDecoded() {
-		b.cutShort(t, facts.CutByMemory)
+		b.cutShort(t, facts.ByMemory)
 	}
 	if b.checkedOut[t.key] {
 		return
@@ -129,7 +129,7 @@ func (b *traceBuffer) schedule(t *heldTrace) {
 		t.Root, t.GenAI = true, t.GenAI || memory.GenAI
 	}
 	if t.cut == 0 && b.draining {
-		b.cutShort(t, facts.CutByShutdown)
+		b.cutShort(t, facts.ByShutdown)
 	}
 	if t.deadline = t.due(&b.window); t.position < 0 {
 		heap.Push(&b.deadlines, t)
@@ -139,7 +139,7 @@ func (b *traceBuffer) schedule(t *heldTrace) {
 	b.enqueue(t)
 }
 
-func (b *traceBuffer) cutShort(t *heldTrace, why facts.Cut) {
+func (b *traceBuffer) cutShort(t *heldTrace, why facts.Incomplete) {
 	t.cut, b.leaving = why, b.leaving+t.heap
 	b.signal()
 }
@@ -203,11 +203,11 @@ func (b *traceBuffer) take(now time.Time) (round []*dueTrace, cost int) {
 
 func (b *traceBuffer) summon(t *heldTrace, memory judge.Memory, now time.Time) *dueTrace {
 	if t.cut == 0 && !t.deadline.Before(t.first.Add(b.window.MaxAge)) {
-		b.cutShort(t, facts.CutByMaxAge)
+		b.cutShort(t, facts.ByMaxAge)
 	}
 	due := &dueTrace{heldTrace: t, memory: memory, mayWait: now.Before(t.last.Add(b.window.IdleTimeout))}
 	if !memory.GenAI && t.Start < b.started && t.End >= b.started-min(b.started, pcommon.Timestamp(b.window.IdleTimeout)) {
-		due.inherited = facts.CutByRestart
+		due.inherited = facts.ByRestart
 	}
 	return due
 }
@@ -236,7 +236,7 @@ func (b *traceBuffer) checkIn(t *heldTrace) {
 		}
 		t.Add(newer.Outline)
 		t.chunks, t.stored = append(t.chunks, newer.chunks...), append(t.stored, newer.stored...)
-		t.size, t.heap, t.loose, t.last, t.awaiting = t.size+newer.size, t.heap+newer.heap, t.loose+newer.loose, newer.last, false
+		t.size, t.heap, t.uncompressed, t.last, t.awaiting = t.size+newer.size, t.heap+newer.heap, t.uncompressed+newer.uncompressed, newer.last, false
 	}
 	b.held[t.key] = t
 	b.schedule(t)

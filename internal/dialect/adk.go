@@ -51,7 +51,7 @@ func (s *span) readADKResponse() {
 			s.request(part.Get("function_call"), requestShape{"id", "name", "args"})
 		})
 	}
-	s.excuse("set_model_response")
+	s.markOptional("set_model_response")
 	s.Mark(facts.RequestsCut, isCut(payload))
 	if strings.Contains(payload, `"cached`) {
 		s.countInContent(facts.CacheRead, gjson.Get(payload, "usageMetadata.cachedContentTokenCount").Num)

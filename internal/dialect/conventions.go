@@ -67,7 +67,7 @@ func readConventions(s *span) {
 		if s.Name == "" {
 			s.Name = strings.TrimPrefix(s.source.Name(), operation+" ")
 		}
-	case facts.Model, facts.Metered:
+	case facts.Model, facts.UsageOnly:
 		s.readResponse()
 	}
 	if declared := s.str(toolOutcomeKey); declared != "" {
@@ -90,14 +90,14 @@ func roleOfOperation(operation string) facts.Role {
 	case "agent_step", "plan":
 		return facts.Step
 	}
-	return facts.Aside
+	return facts.Auxiliary
 }
 
 // roleWithoutOperation reads spans from before the operation name was required.
 func (s *span) roleWithoutOperation() facts.Role {
 	switch {
 	case s.has(requestModelKey):
-		return facts.Metered
+		return facts.UsageOnly
 	case s.has(toolNameKey):
 		return facts.Tool
 	}
@@ -144,7 +144,7 @@ func (s *span) readEvent(event ptrace.SpanEvent) {
 		s.readDecision(event)
 		return
 	}
-	if s.Role != facts.Model && s.Role != facts.Metered || len(s.Requests) > 0 {
+	if s.Role != facts.Model && s.Role != facts.UsageOnly || len(s.Requests) > 0 {
 		return
 	}
 	switch event.Name() {

@@ -121,7 +121,7 @@ func (s *span) readOurs() {
 		case attr.Synthetic:
 			s.Mark(facts.Synthetic, value.Bool())
 		case attr.Incomplete:
-			s.Cut = facts.ParseCut(value.Str())
+			s.Incomplete = facts.ParseIncomplete(value.Str())
 		case attr.OriginalParent:
 			if raw, err := hex.DecodeString(value.Str()); err == nil && (len(raw) == 0 || len(raw) == len(s.Parent)) {
 				s.Parent = pcommon.SpanID{}
@@ -165,10 +165,10 @@ func (s *span) readEditable() {
 // settle gives a role to usage that no dialect claimed, and clears what the role makes meaningless.
 func (s *span) settle() {
 	switch metered := s.Usage.Any() || s.BadCount != ""; {
-	case metered && (s.Role == facts.Other || s.Role == facts.Aside):
-		s.Role = facts.Metered
-	case !metered && s.Role == facts.Metered:
-		s.Role = facts.Aside
+	case metered && (s.Role == facts.Other || s.Role == facts.Auxiliary):
+		s.Role = facts.UsageOnly
+	case !metered && s.Role == facts.UsageOnly:
+		s.Role = facts.Auxiliary
 	}
 	if s.Role != facts.Tool {
 		s.CallID, s.Arrived.CallID, s.BadOutcome = "", "", ""

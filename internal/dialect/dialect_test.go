@@ -73,7 +73,7 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 			want:       summary{role: facts.Model, usage: facts.Usage{42, 7}},
 		},
 		"unknown dialect with usage": {
-			attributes: agenttest.Usage(5, 1).With(attrs{attr.Operation: "ponder"}), want: summary{role: facts.Metered, usage: facts.Usage{5, 1}},
+			attributes: agenttest.Usage(5, 1).With(attrs{attr.Operation: "ponder"}), want: summary{role: facts.UsageOnly, usage: facts.Usage{5, 1}},
 		},
 		"common words are not usage": {attributes: attrs{"input_tokens": 5, "tool.id": "x"}},
 		"placeholder id":             {attributes: agenttest.Tool("a", "<not specified>"), want: summary{role: facts.Tool, name: "a"}},
@@ -121,7 +121,7 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 			want: summary{role: facts.Tool, name: "a", id: "1", outcome: facts.Rejected},
 		},
 		"MCP call":  {name: "tools/call a", attributes: attrs{"mcp.method.name": "tools/call"}, want: summary{role: facts.Tool, name: "a"}},
-		"MCP other": {attributes: attrs{"mcp.method.name": "tools/list"}, want: summary{role: facts.Aside}},
+		"MCP other": {attributes: attrs{"mcp.method.name": "tools/list"}, want: summary{role: facts.Auxiliary}},
 		"LiteLLM": {
 			name:       "litellm_request",
 			attributes: attrs{attr.Model: "m", "gen_ai.completion.0.function_call.name": "a", "gen_ai.completion.1.function_call.name": "b"},

@@ -48,7 +48,7 @@ func (s *span) readLangChainIDs() {
 
 // excuseLangChainOutput finds the tool of a response format. It is named after its schema's title, or else numbered.
 func (s *span) excuseLangChainOutput() {
-	s.excuseIf(func(name string) bool {
+	s.markOptionalIf(func(name string) bool {
 		return strings.TrimRight(name, "0123456789") == "extract-" ||
 			s.contains(oiParametersKey, `"description":"","parameters":{"title":"`+name+`"`)
 	})

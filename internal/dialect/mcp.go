@@ -14,6 +14,6 @@ func readMCP(s *span) {
 		s.asTool(toolNameKey)
 		s.Name = strings.TrimPrefix(s.Name, "tools/call ")
 	} else if s.has(mcpMethodKey) && s.Role == facts.Other {
-		s.Role = facts.Aside
+		s.Role = facts.Auxiliary
 	}
 }

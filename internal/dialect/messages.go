@@ -246,12 +246,12 @@ func namesOneTool(choice gjson.Result) bool {
 	return choice.Get("function.name").Exists() || choice.Get("name").Exists() || choice.Get("toolName").Exists()
 }
 
-// excuse marks the requests for an output tool, which are named with the prefix, as needing no span.
-func (s *span) excuse(prefix string) {
-	s.excuseIf(func(name string) bool { return strings.HasPrefix(name, prefix) })
+// markOptional marks the requests for an output tool, which are named with the prefix, as needing no span.
+func (s *span) markOptional(prefix string) {
+	s.markOptionalIf(func(name string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-func (s *span) excuseIf(needsNoSpan func(tool string) bool) {
+func (s *span) markOptionalIf(needsNoSpan func(tool string) bool) {
 	for i := range s.Requests {
 		s.Requests[i].Optional = s.Requests[i].Optional || needsNoSpan(s.Requests[i].Name)
 	}

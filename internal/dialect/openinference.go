@@ -62,7 +62,7 @@ func readOpenInference(s *span) {
 		}
 		s.Mark(facts.ForcedTool, len(s.Requests) > 0 && namesOneTool(gjson.Get(s.str(oiParametersKey), "tool_choice")))
 	default:
-		s.Role = facts.Aside
+		s.Role = facts.Auxiliary
 	}
 }
 

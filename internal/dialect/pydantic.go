@@ -25,7 +25,7 @@ var (
 
 func readPydantic(s *span) {
 	// The output tool gets no span unless it is a function. Other frameworks use the name too.
-	s.excuse("final_result")
+	s.markOptional("final_result")
 	if s.source.Name() == "agent run" || s.has(pydanticAgentKey) && strings.HasPrefix(s.scope, "pydantic") && s.Role == facts.Other {
 		s.Role = facts.Agent
 		s.fill(&s.Name, pydanticAgentKey)

@@ -37,7 +37,7 @@ func readStrands(s *span) {
 		if len(s.Requests) == 0 {
 			s.readStrandsChoices(func(_, message string) { s.readStrandsRequests(message) })
 		}
-		s.excuse("strands_structured_output")
+		s.markOptional("strands_structured_output")
 	case facts.Tool:
 		s.Mark(facts.Failed, s.str(strandsStatusKey) == "error")
 		// An interrupt ends the span before it has a status.

@@ -80,7 +80,7 @@ func (s *span) readVercelRequests() {
 	if len(s.Requests) > 0 && s.contains(vercelToolsKey, `"type":"provider`) {
 		each(gjson.Parse(s.str(vercelToolsKey)), func(encoded gjson.Result) {
 			if tool := gjson.Parse(encoded.String()); strings.HasPrefix(text(tool.Get("type")), "provider") {
-				s.excuseIf(func(name string) bool { return name == text(tool.Get("name")) })
+				s.markOptionalIf(func(name string) bool { return name == text(tool.Get("name")) })
 			}
 		})
 	}

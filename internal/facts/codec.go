@@ -50,7 +50,7 @@ const (
 	hasUsage
 	hasModel // absent: the previous span's
 	hasRequests
-	hasTold
+	hasCallRecords
 	hasRepairs // absent: Arrived is Shape
 	hasLabels
 	hasRarities
@@ -64,10 +64,10 @@ func groupsOf(s, previous *Span) (groups uint32) {
 		s.Usage.Any() || s.Billed.Any() || s.ResponseID != "",
 		s.Provider != previous.Provider || s.Model != previous.Model,
 		len(s.Requests) > 0,
-		len(s.Told) > 0 || len(s.Links) > 0 || s.Reported != 0,
+		len(s.CallRecords) > 0 || len(s.Links) > 0 || s.Reported != 0,
 		s.Arrived != s.Shape,
 		s.Label != "" || s.Service != "" || s.Group != "",
-		s.Cut != 0 || s.Override != 0 || s.BadOutcome != "" || s.BadCount != "" || len(s.Answers) > 0,
+		s.Incomplete != 0 || s.Override != 0 || s.BadOutcome != "" || s.BadCount != "" || len(s.Answers) > 0,
 	} {
 		if present {
 			groups |= 1 << bit
@@ -119,11 +119,11 @@ func (c *coder) span(s, previous *Span) {
 			c.flag(&r.Optional)
 		}
 	}
-	if groups&hasTold != 0 {
+	if groups&hasCallRecords != 0 {
 		number(c, &s.Reported)
-		for i := range list(c, &s.Told) {
-			c.id(&s.Told[i].Call)
-			number(c, &s.Told[i].State)
+		for i := range list(c, &s.CallRecords) {
+			c.id(&s.CallRecords[i].Call)
+			number(c, &s.CallRecords[i].State)
 		}
 		for i := range list(c, &s.Links) {
 			c.id(&s.Links[i].To)
@@ -143,7 +143,7 @@ func (c *coder) span(s, previous *Span) {
 		c.text(&s.Label, &s.Service, &s.Group)
 	}
 	if groups&hasRarities != 0 {
-		number(c, &s.Cut)
+		number(c, &s.Incomplete)
 		number(c, &s.Override)
 		c.text(&s.BadOutcome, &s.BadCount)
 		for i := range list(c, &s.Answers) {

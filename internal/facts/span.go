@@ -23,10 +23,10 @@ const (
 	Step
 	// Chain is an Agent where it is the outermost of its graph, else a Step.
 	Chain
-	// Metered has usage in an unknown dialect. It is a Model unless it wraps one.
-	Metered
-	// Aside is a GenAI span that says nothing of a loop, such as a retrieval.
-	Aside
+	// UsageOnly has usage in an unknown dialect. It is a Model unless it wraps one.
+	UsageOnly
+	// Auxiliary is a GenAI span that says nothing of a loop, such as a retrieval.
+	Auxiliary
 )
 
 // Trait is a set of things that are true of a span.
@@ -98,8 +98,8 @@ type Span struct {
 
 	Role   Role
 	Traits Trait
-	// Cut is why a processor upstream cut the trace short.
-	Cut Cut
+	// Incomplete is why a processor upstream cut the trace short.
+	Incomplete Incomplete
 	// Override is the position, from 1, of the first override that matches.
 	Override uint8
 	Outcome  Outcome
@@ -127,8 +127,8 @@ type Span struct {
 	// The rest is set once the span has left.
 	Billed Usage
 	// Reported has a bit for each rule whose finding on this span was written.
-	Reported uint32
-	Told     []Told
+	Reported    uint32
+	CallRecords []CallRecord
 }
 
 // Is reports whether the span has any of the traits.
@@ -182,7 +182,7 @@ type Link struct {
 }
 
 // Told records that a span left carrying a call, and the state it gave.
-type Told struct {
+type CallRecord struct {
 	Call  pcommon.SpanID
 	State uint32
 }

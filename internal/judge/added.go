@@ -37,7 +37,7 @@ func (w *writer) create(n *model.Node) {
 	w.result.Added++
 }
 
-// leavingIn returns a real span of the resource that has yet to leave. Ruling.Repair adds no span without one.
+// leavingIn returns a real span of the resource that has yet to leave. Evaluation.Repair adds no span without one.
 func (w *writer) leavingIn(resource uint32) *model.Node {
 	if w.byResource == nil {
 		w.byResource = map[uint32]*model.Node{}

@@ -33,9 +33,9 @@ func (w *writer) annotateVerdict() {
 		}
 		switch {
 		case !n.IsGenAI():
-		case w.Cut != 0:
-			attributes.PutStr(attr.Incomplete, w.Cut.String())
-		case n.Adrift():
+		case w.Incomplete != 0:
+			attributes.PutStr(attr.Incomplete, w.Incomplete.String())
+		case n.LacksAgent():
 			attributes.PutStr(attr.Incomplete, idle)
 		}
 	}
@@ -66,11 +66,11 @@ func (w *writer) annotateUsage() {
 		default:
 			continue
 		}
-		spender := n.Spender()
-		putKnown(attributes, attr.UsageProvider, spender.Provider)
-		putKnown(attributes, attr.UsageModel, spender.Model)
-		putKnown(attributes, attr.UsageAgent, spender.Agent)
-		putKnown(attributes, attr.UsageResponseID, spender.ResponseID)
+		attribution := n.Attribution()
+		putKnown(attributes, attr.UsageProvider, attribution.Provider)
+		putKnown(attributes, attr.UsageModel, attribution.Model)
+		putKnown(attributes, attr.UsageAgent, attribution.Agent)
+		putKnown(attributes, attr.UsageResponseID, attribution.ResponseID)
 	}
 }
 

@@ -78,7 +78,7 @@ func TestClosureRepairs(t *testing.T) {
 	assert.Equal(t, agent.SpanID(), find(out, "tool").ParentSpanID())
 	assert.Equal(t, b.At(2000), find(out, "agent").EndTimestamp())
 
-	c := newCourt(t, settings)
+	c := newReleaser(t, settings)
 	c.release(b.Spans[:2], 0)
 	late := c.release(b.Spans[2:], 0)
 	assert.Equal(t, agent.SpanID(), linksOf(find(late, "tool"))["agent"], "a released agent cannot be extended")
@@ -103,7 +103,7 @@ func TestUniqueIDsNumberAndLinkAttempts(t *testing.T) {
 func TestFindingOnReleasedSpanIsReportedOnce(t *testing.T) {
 	b, _, tool := overrun()
 	b.Add(agenttest.Root, "straggler", 0, 1, nil)
-	c := newCourt(t, under(judge.Annotate))
+	c := newReleaser(t, under(judge.Annotate))
 	early := c.release(b.Spans[1:3], 0)
 	assert.Subset(t, early.Named("tool"), agenttest.Attributes{attr.Incomplete: "idle", attr.Verdict: "undecided"})
 
@@ -118,15 +118,15 @@ func TestDrop(t *testing.T) {
 	b.Add(b.Spans[0].Span, "late chat", 200, 300, agenttest.Chat(7, 1))
 	early, late := b.Spans[:3], b.Spans[3:]
 
-	c := newCourt(t, under(judge.Drop))
+	c := newReleaser(t, under(judge.Drop))
 	assert.Empty(t, c.release(early, 0))
 	assert.Equal(t, facts.Usage{100, 10}, c.last.DroppedTokens)
 	assert.Empty(t, c.release(late, 0), "late spans follow their trace")
 	assert.Equal(t, facts.Usage{7, 1}, c.last.DroppedTokens)
 
-	assert.Len(t, newCourt(t, under(judge.Drop)).release(early, facts.CutByMaxAge), 3, "a trace cut short is never dropped")
+	assert.Len(t, newReleaser(t, under(judge.Drop)).release(early, facts.ByMaxAge), 3, "a trace cut short is never dropped")
 
-	c = newCourt(t, under(judge.Drop))
+	c = newReleaser(t, under(judge.Drop))
 	assert.Len(t, c.release(early[:2], 0), 2, "a warning drops nothing")
 	assert.Len(t, c.release(early[2:], 0), 1, "nor does an error that comes late")
 
@@ -186,13 +186,13 @@ func TestOverrides(t *testing.T) {
 	}
 }
 
-func TestGatewayReplacesAStandInWithTheRealSpan(t *testing.T) {
+func TestGatewayReplacesAPlaceholderWithTheRealSpan(t *testing.T) {
 	b, _, _ := overrun()
-	sidecar := newCourt(t, under(judge.Repair))
+	sidecar := newReleaser(t, under(judge.Repair))
 	first := sidecar.release(b.Spans[:2], 0)
 	require.Len(t, first.With(attr.Synthetic), 1)
 
-	gateway := newCourt(t, under(judge.Repair))
+	gateway := newReleaser(t, under(judge.Repair))
 	out := gateway.release(slices.Concat(first, sidecar.release(b.Spans[2:], 0)), 0)
 	assert.Empty(t, out.With(attr.Synthetic))
 	assert.Equal(t, 1, gateway.last.Replaced)
@@ -215,7 +215,7 @@ func TestForgedBillIsRewritten(t *testing.T) {
 
 func TestDamagedMemoryCutsTheTraceShort(t *testing.T) {
 	b, _, _ := overrun()
-	c := newCourt(t, under(judge.Annotate))
+	c := newReleaser(t, under(judge.Annotate))
 	c.memory = judge.Memory{Facts: []byte{9, 9}, GenAI: true}
 	assert.Equal(t, "memory", c.release(b.Spans, 0).Named("agent")[attr.Incomplete])
 }
@@ -239,7 +239,7 @@ func BenchmarkRecordings(b *testing.B) {
 	for _, span := range spans {
 		traces[span.TraceID()] = append(traces[span.TraceID()], span)
 	}
-	c := newCourt(b, under(judge.Repair))
+	c := newReleaser(b, under(judge.Repair))
 	for b.Loop() {
 		b.StopTimer()
 		var copies []agenttest.Spans

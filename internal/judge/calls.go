@@ -14,7 +14,7 @@ import (
 // telling is a released span's account of a call.
 type telling struct {
 	by *model.Node
-	*facts.Told
+	*facts.CallRecord
 }
 
 func (w *writer) annotateCalls() {
@@ -42,9 +42,9 @@ func (w *writer) annotateCalls() {
 		if earlier.by != nil {
 			attributes.PutStr(attr.CallSupersedes, earlier.by.ID.String())
 			delete(told, earlier.Call)
-			*earlier.Told = facts.Told{}
+			*earlier.CallRecord = facts.CallRecord{}
 		}
-		carrier.Told = append(carrier.Told, facts.Told{Call: w.keyOf(c), State: state})
+		carrier.CallRecords = append(carrier.CallRecords, facts.CallRecord{Call: w.keyOf(c), State: state})
 	}
 }
 
@@ -62,7 +62,7 @@ func (w *writer) keyOf(c *model.Call) pcommon.SpanID {
 	if len(c.Executions) > 0 {
 		return c.Executions[0].Head().ID
 	}
-	return w.StandInID(c.Request)
+	return w.PlaceholderID(c.Request)
 }
 
 func (w *writer) tellings() map[pcommon.SpanID]telling {
@@ -71,9 +71,9 @@ func (w *writer) tellings() map[pcommon.SpanID]telling {
 	}
 	told := map[pcommon.SpanID]telling{}
 	for _, n := range slices.Concat(w.Nodes, w.Added) {
-		for i := range n.Told {
-			if n.Told[i].State != 0 {
-				told[n.Told[i].Call] = telling{n, &n.Told[i]}
+		for i := range n.CallRecords {
+			if n.CallRecords[i].State != 0 {
+				told[n.CallRecords[i].Call] = telling{n, &n.CallRecords[i]}
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func (w *writer) lastTelling(c *model.Call, told map[pcommon.SpanID]telling) (la
 		last = cmp.Or(told[n.ID], last)
 	}
 	if last.by == nil && c.Request != nil {
-		for id := range w.StandInIDs(c.Request) {
+		for id := range w.PlaceholderIDs(c.Request) {
 			last = cmp.Or(last, told[id])
 		}
 	}

@@ -11,20 +11,20 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
-// court releases the parts of one trace, and remembers them as the processor does.
-type court struct {
+// releaser releases the parts of one trace, and remembers them as the processor does.
+type releaser struct {
 	judge  *judge.Judge
 	memory judge.Memory
 	last   judge.Result
 }
 
-func newCourt(t testing.TB, settings judge.Settings) *court {
+func newReleaser(t testing.TB, settings judge.Settings) *releaser {
 	policy, err := judge.Compile(settings)
 	require.NoError(t, err)
-	return &court{judge: judge.New(policy)}
+	return &releaser{judge: judge.New(policy)}
 }
 
-func (c *court) release(spans agenttest.Spans, cut facts.Cut) agenttest.Spans {
+func (c *releaser) release(spans agenttest.Spans, cut facts.Incomplete) agenttest.Spans {
 	if len(spans) == 0 {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (c *court) release(spans agenttest.Spans, cut facts.Cut) agenttest.Spans {
 }
 
 func whole(t testing.TB, settings judge.Settings, spans agenttest.Spans) agenttest.Spans {
-	return newCourt(t, settings).release(spans, 0)
+	return newReleaser(t, settings).release(spans, 0)
 }
 
 func under(action judge.Action) judge.Settings {

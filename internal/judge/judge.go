@@ -20,15 +20,15 @@ import (
 // Memory is what is kept of a trace that has left. It holds no content.
 type Memory struct {
 	// Facts encodes the released spans. It is nil once the memory has been shrunk.
-	Facts []byte
-	Cut   facts.Cut
+	Facts      []byte
+	Incomplete facts.Incomplete
 	// GenAI is false if only spans that are none of our business have left.
 	GenAI, Dropped bool
 }
 
 // Shrunk returns the least that can be remembered: that the trace left, and so is now cut short.
 func (m Memory) Shrunk() Memory {
-	return Memory{Cut: cmp.Or(m.Cut, facts.CutByMemory), GenAI: m.GenAI, Dropped: m.Dropped}
+	return Memory{Incomplete: cmp.Or(m.Incomplete, facts.ByMemory), GenAI: m.GenAI, Dropped: m.Dropped}
 }
 
 // Judge reads and rules on traces. It keeps scratch space, so each goroutine needs its own.
@@ -73,7 +73,7 @@ type Hearing struct {
 
 // Open reads a trace's spans beside the memory of those that have left.
 // The hearing is valid until the judge opens another.
-func (j *Judge) Open(id pcommon.TraceID, spans []pack.Span, memory Memory, cut facts.Cut) *Hearing {
+func (j *Judge) Open(id pcommon.TraceID, spans []pack.Span, memory Memory, cut facts.Incomplete) *Hearing {
 	clear(j.facts)
 	all, err := facts.Decode(j.facts[:0], memory.Facts)
 	if err != nil {
@@ -87,7 +87,7 @@ func (j *Judge) Open(id pcommon.TraceID, spans []pack.Span, memory Memory, cut f
 	if j.facts = all; cap(all) > maxScratchSpans {
 		j.facts = nil
 	}
-	cut = cmp.Or(memory.Cut, cut)
+	cut = cmp.Or(memory.Incomplete, cut)
 	t := j.builder.Build(id, all, released, cut, j.policy.options)
 	if slices.ContainsFunc(t.Calls, (*model.Call).LacksSpan) {
 		answered := false
@@ -126,10 +126,10 @@ func (h *Hearing) Release(mayDrop bool) Result {
 	t := h.trace
 	result := Result{Spans: h.spans, Memory: h.memory}
 	if t.HasGenAI {
-		ruling := h.judge.policy.rule(t)
-		ruling.Repair()
-		result = write(ruling, h.spans, len(h.facts)-len(h.spans), h.memory.GenAI)
-		result.Memory = Memory{Cut: t.Cut, GenAI: true, Dropped: h.memory.Dropped || mayDrop && !h.memory.GenAI && ruling.drops()}
+		evaluation := h.judge.policy.rule(t)
+		evaluation.Repair()
+		result = write(evaluation, h.spans, len(h.facts)-len(h.spans), h.memory.GenAI)
+		result.Memory = Memory{Incomplete: t.Incomplete, GenAI: true, Dropped: h.memory.Dropped || mayDrop && !h.memory.GenAI && evaluation.drops()}
 	}
 	if result.Memory.Dropped {
 		for _, n := range t.Nodes {

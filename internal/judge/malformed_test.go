@@ -85,7 +85,7 @@ func FuzzMalformedSpansAreNeverLost(f *testing.F) {
 		for i, span := range spans {
 			span.SetName(strconv.Itoa(i))
 		}
-		c, cut := newCourt(t, all[seed%16]), int(seed/16%uint64(len(spans)))
+		c, cut := newReleaser(t, all[seed%16]), int(seed/16%uint64(len(spans)))
 		out := c.release(spans[:cut], 0)
 		out = append(out, c.release(spans[cut:], 0)...)
 		names := func(spans agenttest.Spans) (kept []string) {
@@ -168,7 +168,7 @@ func BenchmarkLargeTrace(b *testing.B) {
 	for _, shape := range slices.Sorted(maps.Keys(shapes)) {
 		for _, size := range []int{10_000, 100_000} {
 			b.Run(fmt.Sprint(shape, "/", size), func(b *testing.B) {
-				spans, c := large(shape, size), newCourt(b, under(judge.Repair))
+				spans, c := large(shape, size), newReleaser(b, under(judge.Repair))
 				for b.Loop() {
 					b.StopTimer()
 					copies := spans.Clone()

@@ -111,8 +111,8 @@ func TestNothingIsOverwritten(t *testing.T) {
 }
 
 // inParts releases the spans in up to three parts, the first cut short at times, each with some that were sent before.
-func inParts(t *testing.T, settings judge.Settings, spans agenttest.Spans, cut facts.Cut, rng *rand.Rand) (out agenttest.Spans) {
-	c := newCourt(t, settings)
+func inParts(t *testing.T, settings judge.Settings, spans agenttest.Spans, cut facts.Incomplete, rng *rand.Rand) (out agenttest.Spans) {
+	c := newReleaser(t, settings)
 	ends := []int{rng.IntN(len(spans)), rng.IntN(len(spans)), len(spans)}
 	slices.Sort(ends)
 	from := 0
@@ -153,7 +153,7 @@ func TestLateSpansInAnyOrder(t *testing.T) {
 func TestTraceCutShortIsNotBlamed(t *testing.T) {
 	forEachRun(t, agenttest.Options{Echoes: true}, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
 		settings.ToolAnchor = rules.Executor
-		out := inParts(t, settings, run.Spans.Shuffled(rng), facts.CutByMemory, rng)
+		out := inParts(t, settings, run.Spans.Shuffled(rng), facts.ByMemory, rng)
 		assert.Equal(t, run.Tokens, out.Bill())
 		assert.Empty(t, out.Findings("error"))
 		assert.Empty(t, out.With(attr.Synthetic))
@@ -165,8 +165,8 @@ func TestRestartWithoutMemoryBillsOnce(t *testing.T) {
 		settings.ToolAnchor = rules.Executor
 		at := rng.IntN(len(run.Spans))
 		out := slices.Concat(
-			newCourt(t, settings).release(run.Spans[:at], facts.CutByShutdown),
-			newCourt(t, settings).release(run.Spans[at:], facts.CutByRestart))
+			newReleaser(t, settings).release(run.Spans[:at], facts.ByShutdown),
+			newReleaser(t, settings).release(run.Spans[at:], facts.ByRestart))
 		assert.Equal(t, run.Tokens, out.Bill())
 		assert.Empty(t, out.Findings("error"))
 	})

@@ -12,9 +12,9 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
-// writer carries a ruling over to the spans. It is the only code that changes them.
+// writer carries an evaluation over to the spans. It is the only code that changes them.
 type writer struct {
-	*Ruling
+	*Evaluation
 	// spans are the input's last: the first released have left.
 	spans    []pack.Span
 	released int
@@ -27,8 +27,8 @@ type writer struct {
 	result Result
 }
 
-func write(r *Ruling, spans []pack.Span, released int, late bool) Result {
-	w := &writer{Ruling: r, spans: spans, released: released}
+func write(r *Evaluation, spans []pack.Span, released int, late bool) Result {
+	w := &writer{Evaluation: r, spans: spans, released: released}
 	w.result = Result{Verdict: r.Verdict, Copies: len(r.Copies), Replaced: len(r.stale), Spans: make([]pack.Span, 0, len(spans))}
 	r.Remove(r.stale)
 	for n := range w.leaving {

@@ -22,8 +22,10 @@ func (t *Trace) derivedID(purpose string, from *Node, ordinal int) pcommon.SpanI
 	return pcommon.SpanID(sum[:8])
 }
 
-// StandInID returns the id of the span that stands in for a call that has none.
-func (t *Trace) StandInID(r *Request) pcommon.SpanID { return t.derivedID("call", r.Span, r.Ordinal) }
+// PlaceholderID returns the id of the span that stands in for a call that has none.
+func (t *Trace) PlaceholderID(r *Request) pcommon.SpanID {
+	return t.derivedID("call", r.Span, r.Ordinal)
+}
 
 // LogicalID returns the id of the span that holds a call's attempts.
 func (t *Trace) LogicalID(c *Call) pcommon.SpanID {
@@ -41,12 +43,12 @@ func (t *Trace) Holder(tool *Node) *Node {
 	return t.findAdded(t.HolderID(tool))
 }
 
-// StandIn returns the span that a repair added for the request, or nil.
-func (t *Trace) StandIn(r *Request) *Node {
+// Placeholder returns the span that a repair added for the request, or nil.
+func (t *Trace) Placeholder(r *Request) *Node {
 	if len(t.Added) == 0 || r == nil {
 		return nil
 	}
-	for id := range t.StandInIDs(r) {
+	for id := range t.PlaceholderIDs(r) {
 		if added := t.findAdded(id); added != nil {
 			return added
 		}
@@ -54,9 +56,9 @@ func (t *Trace) StandIn(r *Request) *Node {
 	return nil
 }
 
-// StandInIDs yields what StandInID gave in earlier passes, which may have seen
+// PlaceholderIDs yields what PlaceholderID gave in earlier passes, which may have seen
 // only some of the spans that list the request.
-func (t *Trace) StandInIDs(r *Request) iter.Seq[pcommon.SpanID] {
+func (t *Trace) PlaceholderIDs(r *Request) iter.Seq[pcommon.SpanID] {
 	return func(yield func(pcommon.SpanID) bool) {
 		for _, n := range r.By.Spans[:min(len(r.By.Spans), maxCandidates)] {
 			if !yield(t.derivedID("call", n, r.Ordinal)) {
@@ -80,7 +82,7 @@ func (t *Trace) findAddedSpans() {
 	}
 	for _, c := range t.Calls {
 		if len(c.Executions) == 0 {
-			c.Added = t.StandIn(c.Request)
+			c.Added = t.Placeholder(c.Request)
 		}
 		for _, e := range c.Executions {
 			c.Added = cmp.Or(c.Added, t.findAdded(e.Head().Now.Parent))

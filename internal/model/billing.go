@@ -56,7 +56,7 @@ func (t *Trace) bill(accounts []account) {
 	for i, n := range t.Nodes {
 		accounts[i].above = n.Up
 	}
-	t.adoptStrays(accounts)
+	t.adoptOrphans(accounts)
 	upward := t.upward(accounts)
 	for _, n := range upward {
 		t.settle(n, &accounts[n.order])
@@ -158,7 +158,7 @@ func (t *Trace) settle(n *Node, a *account) {
 	n.Bill = remainder(n.Tokens(), n.Subtree)
 	if n.Role == facts.Tool {
 		// After a restart, what it copies may have left without our knowing.
-		if copiesRequester(n) || t.Cut == facts.CutByRestart {
+		if copiesRequester(n) || t.Incomplete == facts.ByRestart {
 			n.Bill = facts.Usage{}
 		}
 		a.covered = n.Bill.Any()
@@ -171,7 +171,7 @@ func (t *Trace) settle(n *Node, a *account) {
 		}
 	}
 	a.covered = n.Bill.Any()
-	if t.Cut != 0 && !n.Is(facts.Remote) || n.Is(facts.CopiesUsage) {
+	if t.Incomplete != 0 && !n.Is(facts.Remote) || n.Is(facts.CopiesUsage) {
 		n.Bill = facts.Usage{}
 	}
 }

@@ -32,7 +32,7 @@ type Call struct {
 	Paused bool
 	// FirstUse counts the earlier attempts and calls that share the id.
 	FirstUse int
-	// Added is the span that a repair gave the call: a stand-in, or a logical call around its attempts.
+	// Added is the span that a repair gave the call: a placeholder, or a logical call around its attempts.
 	Added *Node
 
 	latest *Execution
@@ -239,10 +239,10 @@ func (t *Trace) resolveWithoutSpan(c *Call) {
 		c.Outcome, c.Paused = r.answer, false
 	case c.Paused:
 		c.Outcome = facts.Unresolved
-	case agent == nil || agent.Unfinished() || t.Cut != 0:
+	case agent == nil || agent.Unfinished() || t.Incomplete != 0:
 		// The span may be in another part of the trace. A pass that saw more has the last word.
-		if c.Outcome = facts.Unresolved; t.StandIn(r) != nil {
-			c.Outcome = cmp.Or(t.StandIn(r).Outcome, c.Outcome)
+		if c.Outcome = facts.Unresolved; t.Placeholder(r) != nil {
+			c.Outcome = cmp.Or(t.Placeholder(r).Outcome, c.Outcome)
 		}
 	case agent.Is(facts.Failed):
 		c.Outcome = facts.Expired

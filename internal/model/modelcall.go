@@ -71,7 +71,7 @@ func (m *ModelCall) add(n *Node) {
 }
 
 func (t *Trace) findModelCalls() {
-	t.ModelCalls = t.pairTwins(t.stackModelSpans())
+	t.ModelCalls = t.mergeDuplicates(t.stackModelSpans())
 	for _, m := range t.ModelCalls {
 		if !m.is(facts.Embedding) {
 			m.Loop().modelCalls = append(m.Loop().modelCalls, m)
@@ -97,7 +97,7 @@ func (t *Trace) stackModelSpans() []*ModelCall {
 		if n.Role != facts.Model {
 			continue
 		}
-		inner := t.pairTwins(beneath[n])
+		inner := t.mergeDuplicates(beneath[n])
 		// Attempts that failed before the one that worked are not what the outer span reports.
 		if worked := slices.DeleteFunc(slices.Clone(inner), failedForFree); len(worked) > 0 {
 			inner = worked

@@ -27,7 +27,7 @@ type Options struct {
 // Node is one span in its place in the trace.
 type Node struct {
 	*facts.Span
-	// Role is never Chain or Metered: the tree has settled those.
+	// Role is never Chain or UsageOnly: the tree has settled those.
 	Role facts.Role
 	// Index is the span's position in the input, or -1 if this pass adds it.
 	Index int
@@ -76,8 +76,8 @@ func (n *Node) IsOperation() bool {
 	return n.Role == facts.Agent || n.Role == facts.Model || n.Role == facts.Tool
 }
 
-// Adrift reports whether the span has no agent because an ancestor never came.
-func (n *Node) Adrift() bool {
+// LacksAgent reports whether the span has no agent because an ancestor never came.
+func (n *Node) LacksAgent() bool {
 	return n.Orphan && n.Agent == nil && n.Role != facts.Agent && (n.Loop.Owner == nil || n.Loop.Owner.Role != facts.Agent)
 }
 
@@ -98,12 +98,12 @@ func (n *Node) EmittedLinkTo(other *Node) bool {
 	return slices.Contains(n.Links, facts.Link{To: other.ID, Kind: facts.Emitted})
 }
 
-// Spender says who spent the tokens that a span bills, as far as is known.
-type Spender struct{ Provider, Model, Agent, ResponseID string }
+// Attribution says who spent the tokens that a span bills, as far as is known.
+type Attribution struct{ Provider, Model, Agent, ResponseID string }
 
-// Spender gathers what the span, and the others that record its request, say.
-func (n *Node) Spender() Spender {
-	s := Spender{Provider: n.Provider, Model: n.Model, ResponseID: n.ResponseID}
+// Attribution gathers what the span, and the others that record its request, say.
+func (n *Node) Attribution() Attribution {
+	s := Attribution{Provider: n.Provider, Model: n.Model, ResponseID: n.ResponseID}
 	if n.Role == facts.Agent || n.Role == facts.Model && n.Agent == nil {
 		s.Agent = n.Name
 	} else if n.Agent != nil {
@@ -135,8 +135,8 @@ type Loop struct {
 // Trace is a trace as it was emitted.
 type Trace struct {
 	ID pcommon.TraceID
-	// Cut is why the trace was cut short, here or upstream.
-	Cut facts.Cut
+	// Incomplete is why the trace was cut short, here or upstream.
+	Incomplete facts.Incomplete
 	// Nodes has the real spans: parents before children, siblings by start.
 	Nodes []*Node
 	// Added has the spans that repairs added, in this pass or an earlier one.
@@ -166,7 +166,7 @@ type Builder struct {
 const maxReusedSpans = 100
 
 // Build reads a trace. The first released spans have already left.
-func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, cut facts.Cut, options Options) *Trace {
+func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, cut facts.Incomplete, options Options) *Trace {
 	if len(spans) > maxReusedSpans {
 		b = new(Builder)
 	}
@@ -175,7 +175,7 @@ func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, cu
 	}
 	b.nodes, b.accounts = zeroed(b.nodes, len(spans)), zeroed(b.accounts, len(spans))
 
-	t := &Trace{ID: id, Cut: cut, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
+	t := &Trace{ID: id, Incomplete: cut, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
 	t.growTree(t.admit(b.nodes, spans, released))
 	t.settleRoles()
 	t.findLoops()

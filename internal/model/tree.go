@@ -26,7 +26,7 @@ func keepFirst(a, b *Node) int {
 		switch {
 		case n.Released:
 			return 0
-		case n.Arrived != n.Shape || n.Cut != 0:
+		case n.Arrived != n.Shape || n.Incomplete != 0:
 			return 1
 		}
 		return 2
@@ -50,10 +50,10 @@ func (t *Trace) admit(nodes []Node, spans []facts.Span, released int) []*Node {
 	})
 
 	var previous *Node
-	var upstream facts.Cut
+	var upstream facts.Incomplete
 	kept := sorted[:0]
 	for _, n := range sorted {
-		upstream = max(upstream, n.Cut)
+		upstream = max(upstream, n.Incomplete)
 		t.HasGenAI = t.HasGenAI || n.IsGenAI()
 		if previous != nil && !n.ID.IsEmpty() && compareNodes(previous, n) == 0 {
 			t.Copies = append(t.Copies, n.Index)
@@ -69,7 +69,7 @@ func (t *Trace) admit(nodes []Node, spans []facts.Span, released int) []*Node {
 			kept = append(kept, n)
 		}
 	}
-	t.Cut = cmp.Or(upstream, t.Cut)
+	t.Incomplete = cmp.Or(upstream, t.Incomplete)
 	return kept
 }
 
@@ -125,7 +125,7 @@ func breakCycles(sorted []*Node) {
 
 // settleRoles decides the roles that depend on a span's neighbours.
 func (t *Trace) settleRoles() {
-	t.settleMetered()
+	t.settleUsageOnly()
 	for _, n := range t.Nodes {
 		up := n.Up
 		if up != nil {
@@ -148,13 +148,13 @@ func (t *Trace) settleRoles() {
 	}
 }
 
-func (t *Trace) settleMetered() {
-	if !slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Role == facts.Metered }) {
+func (t *Trace) settleUsageOnly() {
+	if !slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Role == facts.UsageOnly }) {
 		return
 	}
 	wraps := make([]struct{ usage, agent bool }, len(t.Nodes))
 	for i, n := range slices.Backward(t.Nodes) {
-		if n.Role == facts.Metered {
+		if n.Role == facts.UsageOnly {
 			if n.Role = facts.Model; wraps[i].agent || wraps[i].usage && n.Model == "" {
 				n.Role = facts.Step
 			}
@@ -168,11 +168,11 @@ func (t *Trace) settleMetered() {
 }
 
 func (t *Trace) findLoops() {
-	adrift := &Loop{}
+	ownerless := &Loop{}
 	for _, n := range t.Nodes {
 		switch up := n.Up; {
 		case up == nil && n.Orphan:
-			n.Loop = adrift
+			n.Loop = ownerless
 		case up == nil:
 			n.Loop = &Loop{Owner: n}
 		case up.Role == facts.Agent || up.Role == facts.Tool:

@@ -7,9 +7,9 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// Chunk is some spans: loose as pdata, or packed, or packed and compressed.
+// Chunk is some spans: uncompressed as pdata, or packed, or packed and compressed.
 type Chunk struct {
-	loose []Span
+	uncompressed []Span
 	// data is compressed unless its length is the size.
 	data []byte
 	weight
@@ -20,7 +20,7 @@ func Packed(packed []byte) Chunk {
 	return Chunk{data: packed, weight: weight{len(packed), cap(packed)}}
 }
 
-// Size returns the length of the spans when they are packed. For loose spans it is an estimate.
+// Size returns the length of the spans when they are packed. For uncompressed spans it is an estimate.
 func (c *Chunk) Size() int { return c.size }
 
 // Heap returns the memory that the chunk keeps alive.
@@ -28,7 +28,7 @@ func (c *Chunk) Heap() int { return c.heap }
 
 // Open returns the packed spans, which are valid until scratch is used again.
 func (c *Chunk) Open(scratch *[]byte) []byte {
-	if c.loose == nil && c.size == len(c.data) {
+	if c.uncompressed == nil && c.size == len(c.data) {
 		return c.data
 	}
 	*scratch = c.appendTo((*scratch)[:0])
@@ -37,8 +37,8 @@ func (c *Chunk) Open(scratch *[]byte) []byte {
 
 func (c *Chunk) appendTo(dst []byte) []byte {
 	switch {
-	case c.loose != nil:
-		return appendPacked(dst, c.loose)
+	case c.uncompressed != nil:
+		return appendPacked(dst, c.uncompressed)
 	case c.size == len(c.data):
 		return append(dst, c.data...)
 	}

@@ -96,7 +96,7 @@ func (s *Splitter) Take(td ptrace.Traces, wanted []bool) []Part {
 		})
 		return resource.ScopeSpans().Len() == 0
 	})
-	s.parts = slices.DeleteFunc(s.parts, func(part Part) bool { return part.loose == nil })
+	s.parts = slices.DeleteFunc(s.parts, func(part Part) bool { return part.uncompressed == nil })
 	return s.parts
 }
 
@@ -108,7 +108,7 @@ func (s *Splitter) takeScope(resource ptrace.ResourceSpans, scope ptrace.ScopeSp
 	origin := s.origins.of(resource, scope)
 	take := func(span ptrace.Span, index int) {
 		part := &s.parts[index]
-		part.loose = append(slices.Grow(part.loose, part.Spans-len(part.loose)), Span{span, origin})
+		part.uncompressed = append(slices.Grow(part.uncompressed, part.Spans-len(part.uncompressed)), Span{span, origin})
 		part.addSpan(span)
 		part.heap += shared.heap / len(partOf)
 	}
@@ -134,7 +134,7 @@ func (s *Splitter) takeScope(resource ptrace.ResourceSpans, scope ptrace.ScopeSp
 func (s *Splitter) GiveBack(td ptrace.Traces) {
 	var batcher Batcher
 	for _, part := range s.parts {
-		for _, span := range part.loose {
+		for _, span := range part.uncompressed {
 			batcher.Add(span)
 		}
 	}

@@ -17,12 +17,12 @@ type Unpacker struct {
 	scratch []byte
 }
 
-// Unpack adds the chunks' spans to dst. Only loose ones are shared with their chunk.
+// Unpack adds the chunks' spans to dst. Only uncompressed ones are shared with their chunk.
 // A damaged chunk does not keep the others from being read.
 func (u *Unpacker) Unpack(dst []Span, chunks ...Chunk) (spans []Span, err error) {
 	for _, chunk := range chunks {
-		if chunk.loose != nil {
-			dst = append(dst, chunk.loose...)
+		if chunk.uncompressed != nil {
+			dst = append(dst, chunk.uncompressed...)
 			continue
 		}
 		var damage error

@@ -9,14 +9,14 @@ import (
 )
 
 // firstID is the id for a call's first span.
-func (m *mender) firstID(c *model.Call) string {
+func (m *repairer) firstID(c *model.Call) string {
 	if m.contract.ToolRetries == rules.UniqueIDs {
 		return c.UniqueID(0)
 	}
 	return c.ID
 }
 
-func (m *mender) bindID(f *rules.Finding) {
+func (m *repairer) bindID(f *rules.Finding) {
 	if f.Cured(m.Trace, m.contract) {
 		return
 	}
@@ -27,24 +27,24 @@ func (m *mender) bindID(f *rules.Finding) {
 	}
 }
 
-func (m *mender) addStandIn(f *rules.Finding) {
+func (m *repairer) addPlaceholder(f *rules.Finding) {
 	c := f.Call
 	if c == nil || c.Added != nil {
 		return
 	}
 	requester := c.Request.Span
 	end := max(requester.Start, requester.End)
-	standIn := &facts.Span{ID: m.StandInID(c.Request), Role: facts.Tool, Name: c.Name}
-	standIn.Shape = facts.Shape{Parent: requester.ID, Start: end, End: end, CallID: m.firstID(c)}
+	placeholder := &facts.Span{ID: m.PlaceholderID(c.Request), Role: facts.Tool, Name: c.Name}
+	placeholder.Shape = facts.Shape{Parent: requester.ID, Start: end, End: end, CallID: m.firstID(c)}
 	// Beside the model call is where an executor would have put it, if that is still inside the agent.
 	if up := requester.Up; m.contract.ToolAnchor == rules.Executor && up != nil && !m.After(end, up.End) {
-		standIn.Parent = up.ID
+		placeholder.Parent = up.ID
 	}
-	c.Added = m.Add(standIn, requester)
+	c.Added = m.Add(placeholder, requester)
 	c.Added.Call = c
 }
 
-func (m *mender) separateAttempts(f *rules.Finding) {
+func (m *repairer) separateAttempts(f *rules.Finding) {
 	switch {
 	case f.Cured(m.Trace, m.contract):
 	case m.contract.ToolRetries == rules.UniqueIDs:
@@ -71,7 +71,7 @@ func numberAttempts(c *model.Call) {
 	}
 }
 
-func (m *mender) wrapAttempts(c *model.Call) {
+func (m *repairer) wrapAttempts(c *model.Call) {
 	if c.Added == nil {
 		if slices.ContainsFunc(c.Heads(), isReleased) {
 			return
@@ -107,7 +107,7 @@ func fit(c *model.Call) {
 	}
 }
 
-func (m *mender) anchor(f *rules.Finding) {
+func (m *repairer) anchor(f *rules.Finding) {
 	c := f.Call
 	requester := c.Request.Span
 	for i, n := range c.Heads() {
@@ -124,7 +124,7 @@ func (m *mender) anchor(f *rules.Finding) {
 }
 
 // linkRequests links each call's span to the model call that requested it.
-func (m *mender) linkRequests() {
+func (m *repairer) linkRequests() {
 	for _, c := range m.Calls {
 		if c.Request != nil && m.wanted(rules.CallUnanchored, c.Subject()) {
 			for _, n := range c.Heads() {

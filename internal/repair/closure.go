@@ -10,7 +10,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
-func (m *mender) closeOverruns() {
+func (m *repairer) closeOverruns() {
 	// until has, for each node, the time that it must last to.
 	var until []pcommon.Timestamp
 	m.each(rules.OutlivesAgent, func(f *rules.Finding) {

@@ -11,7 +11,7 @@ import (
 // Wanted reports whether a rule's action, for a span, is repair.
 type Wanted func(*rules.Rule, *model.Node) bool
 
-type mender struct {
+type repairer struct {
 	*model.Trace
 	contract rules.Contract
 	findings []rules.Finding
@@ -21,10 +21,10 @@ type mender struct {
 // Apply makes the wanted repairs. It returns the spans that an earlier pass
 // added and that real spans have since made wrong.
 func Apply(t *model.Trace, findings []rules.Finding, contract rules.Contract, wanted Wanted) (stale []*model.Node) {
-	m := &mender{Trace: t, contract: contract, findings: findings, wanted: wanted}
+	m := &repairer{Trace: t, contract: contract, findings: findings, wanted: wanted}
 	m.each(rules.CallIDMissing, m.bindID)
-	m.each(rules.CallWithoutSpan, m.addStandIn)
-	m.each(rules.CallUnresolved, m.addStandIn)
+	m.each(rules.CallWithoutSpan, m.addPlaceholder)
+	m.each(rules.CallUnresolved, m.addPlaceholder)
 	m.each(rules.CallIDReused, m.separateAttempts)
 	// Closure wins over the anchor, so it goes first: a call that it moves keeps its times.
 	m.closeOverruns()
@@ -38,7 +38,7 @@ func Apply(t *model.Trace, findings []rules.Finding, contract rules.Contract, wa
 	return m.refreshAdded()
 }
 
-func (m *mender) each(rule *rules.Rule, mend func(*rules.Finding)) {
+func (m *repairer) each(rule *rules.Rule, mend func(*rules.Finding)) {
 	for i := range m.findings {
 		if f := &m.findings[i]; f.Rule == rule && m.wanted(rule, f.Node) {
 			mend(f)
@@ -53,13 +53,13 @@ func link(from, to *model.Node, kind facts.LinkKind) {
 }
 
 // refreshAdded brings added spans in line with the real ones, and returns those with no purpose left.
-func (m *mender) refreshAdded() (stale []*model.Node) {
+func (m *repairer) refreshAdded() (stale []*model.Node) {
 	if len(m.Added) == 0 {
 		return nil
 	}
 	for _, c := range m.Calls {
-		if standIn := m.StandIn(c.Request); len(c.Executions) > 0 && standIn != nil && !standIn.Released {
-			stale = append(stale, standIn)
+		if placeholder := m.Placeholder(c.Request); len(c.Executions) > 0 && placeholder != nil && !placeholder.Released {
+			stale = append(stale, placeholder)
 		}
 		if c.Added != nil && !c.Added.Released {
 			fit(c)

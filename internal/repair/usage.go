@@ -8,7 +8,7 @@ import (
 
 func editable(n *model.Node) bool { return !n.Released && !n.Is(facts.UsageInContent) }
 
-func (m *mender) takeUsageOffTool(f *rules.Finding) {
+func (m *repairer) takeUsageOffTool(f *rules.Finding) {
 	tool := f.Node
 	if !editable(tool) {
 		return
@@ -30,7 +30,7 @@ func zeroDuplicate(f *rules.Finding) {
 	}
 }
 
-func (m *mender) reconcile(f *rules.Finding) {
+func (m *repairer) reconcile(f *rules.Finding) {
 	n := f.Node
 	for _, total := range facts.Totals {
 		if m.contract.UsageRollup == rules.Reconcile && editable(n) && rules.Understates(m.Trace, n, n.Now.Usage, total) {
@@ -40,7 +40,7 @@ func (m *mender) reconcile(f *rules.Finding) {
 }
 
 // moveRollups makes a plain sum over all spans come to the true cost.
-func (m *mender) moveRollups() {
+func (m *repairer) moveRollups() {
 	if m.contract.UsageRollup != rules.Move {
 		return
 	}

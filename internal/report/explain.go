@@ -30,10 +30,10 @@ func (t *Terminal) Explain(s *Stream, prefix string) error {
 	if prefix == "" && len(s.traces) > 1 {
 		t.line("It is the first with the worst verdict, of %s. Choose another with --trace.", plural(len(s.traces), "trace"))
 	}
-	if trace.Cut != 0 {
-		t.line("A collector cut it short (%s), so it is not blamed for what it lacks.", trace.Cut)
+	if trace.Incomplete != 0 {
+		t.line("A collector cut it short (%s), so it is not blamed for what it lacks.", trace.Incomplete)
 	}
-	w := drawWaterfalls(trace.Ruling)
+	w := drawWaterfalls(trace.Evaluation)
 	t.waterfall("As emitted", w.Before, w.Length)
 	t.lifecycles(trace.Trace)
 	t.arithmetic(trace.Trace)
@@ -48,7 +48,7 @@ func (s *Stream) choose(prefix string) (*streamed, error) {
 	var chosen []*streamed
 	if prefix == "" {
 		worst := len(verdicts)
-		for trace := range s.rulings {
+		for trace := range s.evaluations {
 			if rank := slices.Index(verdicts, cmp.Or(trace.Verdict, noVerdict)); rank < worst {
 				worst, chosen = rank, []*streamed{s.traces[trace.ID]}
 			}
@@ -195,7 +195,7 @@ func whyItBills(trace *model.Trace, n *model.Node) string {
 		return "is the only record of these tokens"
 	case n.Role == facts.Tool:
 		return "copies the usage of a model call"
-	case trace.Cut != 0 && !n.Subtree.Any():
+	case trace.Incomplete != 0 && !n.Subtree.Any():
 		return "is a total in a trace cut short, whose model calls may have billed already"
 	}
 	return "is a total; the spans that it covers bill " + inAndOut(n.Subtree)

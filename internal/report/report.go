@@ -110,7 +110,7 @@ var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, 
 func (s *Stream) Check(waterfalls bool) *Report {
 	r := &Report{By: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
 	all, services, groups := tally{}, tally{}, tally{}
-	for t := range s.rulings {
+	for t := range s.evaluations {
 		number := len(r.Traces) + 1
 		all.add(t, number, func(*facts.Span) string { return "" })
 		services.add(t, number, func(span *facts.Span) string { return span.Service })
@@ -123,7 +123,7 @@ func (s *Stream) Check(waterfalls bool) *Report {
 			r.Summary.RedeliveredSpans += len(t.Copies)
 		}
 		if waterfalls && len(t.Findings) > 0 {
-			described.Waterfalls = drawWaterfalls(t.Ruling)
+			described.Waterfalls = drawWaterfalls(t.Evaluation)
 		}
 		r.Traces = append(r.Traces, described)
 	}

@@ -61,14 +61,14 @@ func groupOf(span pack.Span, key string) string {
 	return ""
 }
 
-// judged is a trace's ruling and all its spans, redelivered copies included.
+// judged is a trace's evaluation and all its spans, redelivered copies included.
 type judged struct {
-	*judge.Ruling
+	*judge.Evaluation
 	spans []facts.Span
 }
 
-// rulings yields the traces in order of start. Each is valid until the next.
-func (s *Stream) rulings(yield func(judged) bool) {
+// evaluations yields the traces in order of start. Each is valid until the next.
+func (s *Stream) evaluations(yield func(judged) bool) {
 	sorted := slices.SortedFunc(maps.Values(s.traces), func(a, b *streamed) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), bytes.Compare(a.id[:], b.id[:]))
 	})

@@ -72,14 +72,14 @@ func (t *Terminal) groups(key string, groups []*Group) {
 	t.table(rows)
 }
 
-// sighting is one rule's findings in one service.
-type sighting struct {
+// occurrence is one rule's findings in one service.
+type occurrence struct {
 	service, traceID, facts string
 	count, repaired         int
 }
 
-func sightings(r *Report, rule *rules.Rule) []*sighting {
-	byService := map[string]*sighting{}
+func occurrences(r *Report, rule *rules.Rule) []*occurrence {
+	byService := map[string]*occurrence{}
 	for _, trace := range r.Traces {
 		for _, f := range trace.Findings {
 			if f.Rule != rule.Name {
@@ -87,7 +87,7 @@ func sightings(r *Report, rule *rules.Rule) []*sighting {
 			}
 			s := byService[f.Service]
 			if s == nil {
-				s = &sighting{service: f.Service, traceID: trace.TraceID, facts: strings.TrimSuffix(f.Message, "; "+rule.Fix)}
+				s = &occurrence{service: f.Service, traceID: trace.TraceID, facts: strings.TrimSuffix(f.Message, "; "+rule.Fix)}
 				byService[f.Service] = s
 			}
 			if s.count++; f.Repaired {
@@ -95,7 +95,7 @@ func sightings(r *Report, rule *rules.Rule) []*sighting {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(byService), func(a, b *sighting) int {
+	return slices.SortedFunc(maps.Values(byService), func(a, b *occurrence) int {
 		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.service, b.service))
 	})
 }
@@ -107,8 +107,8 @@ func (t *Terminal) findings(r *Report) {
 			if rule.Level != level {
 				continue
 			}
-			if seen := sightings(r, rule); len(seen) > 0 {
-				t.sightings(rule, seen)
+			if seen := occurrences(r, rule); len(seen) > 0 {
+				t.occurrences(rule, seen)
 				found = true
 			}
 		}
@@ -121,7 +121,7 @@ func (t *Terminal) findings(r *Report) {
 		plural(r.Summary.Errors, "error"), plural(r.Summary.Warnings, "warning"))
 }
 
-func (t *Terminal) sightings(rule *rules.Rule, seen []*sighting) {
+func (t *Terminal) occurrences(rule *rules.Rule, seen []*occurrence) {
 	t.line("\n%s %s", t.paint(styleOfLevel(rule.Level), string(rule.Level)), t.paint(bold, rule.Name))
 	for _, s := range seen[:min(len(seen), maxServicesPerRule)] {
 		count := plural(s.count, "finding")

@@ -53,8 +53,8 @@ type Row struct {
 // maxRows bounds a waterfall. Of a larger trace, the spans at fault are shown first.
 const maxRows = 400
 
-// drawWaterfalls repairs the ruling.
-func drawWaterfalls(r *judge.Ruling) *Waterfalls {
+// drawWaterfalls repairs the evaluation.
+func drawWaterfalls(r *judge.Evaluation) *Waterfalls {
 	origin, end := extent(r.Trace)
 	w := &Waterfalls{Length: milliseconds(origin, end)}
 	w.Before = draw(r, origin, false)
@@ -81,7 +81,7 @@ func milliseconds(from, to pcommon.Timestamp) float64 {
 	return float64((max(from, to)-from)/1000) / 1000
 }
 
-func draw(r *judge.Ruling, origin pcommon.Timestamp, repaired bool) Waterfall {
+func draw(r *judge.Evaluation, origin pcommon.Timestamp, repaired bool) Waterfall {
 	faults := map[*model.Node][]string{}
 	for _, f := range r.Findings {
 		if (!repaired || !f.Repaired) && !slices.Contains(faults[f.Node], f.Rule.Name) {

@@ -9,7 +9,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 )
 
-func hasStandIn(_ *model.Trace, _ Contract, f *Finding) bool {
+func hasPlaceholder(_ *model.Trace, _ Contract, f *Finding) bool {
 	return f.Call != nil && f.Call.Added != nil
 }
 
@@ -34,7 +34,7 @@ var CallWithoutSpan = &Rule{
 			})
 		}
 	},
-	cured: hasStandIn,
+	cured: hasPlaceholder,
 }
 
 // CallUnresolved finds requests that were still open when the agent ended.
@@ -66,7 +66,7 @@ var CallUnresolved = &Rule{
 			}
 		}
 	},
-	cured: hasStandIn,
+	cured: hasPlaceholder,
 }
 
 func agentEnded(m *model.ModelCall) bool {

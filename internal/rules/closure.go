@@ -131,7 +131,7 @@ var ParentMissing = &Rule{
 			if reported != nil && n.Depth <= reported.Depth {
 				reported = nil
 			}
-			if reported == nil && n.IsOperation() && n.Adrift() {
+			if reported == nil && n.IsOperation() && n.LacksAgent() {
 				reported = n
 				p.report(Finding{
 					Node: n, Facts: fmt.Sprintf("%s has no agent: span %s never came", describe(n), top.Parent),

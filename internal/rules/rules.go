@@ -146,7 +146,7 @@ func (p *pass) report(f Finding) {
 func Check(t *model.Trace, contract Contract) []Finding {
 	p := pass{Trace: t, contract: contract}
 	for _, p.rule = range All {
-		if !p.rule.Absence || t.Cut == 0 {
+		if !p.rule.Absence || t.Incomplete == 0 {
 			p.rule.check(&p)
 		}
 	}

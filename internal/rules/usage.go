@@ -159,7 +159,7 @@ func Understates(t *model.Trace, agent *model.Node, reported facts.Usage, total 
 	}
 	r := agent.Rollup
 	floor, _ := r.All.Range(total)
-	if t.Cut != 0 || r.Partial || agent.Is(facts.LifetimeTotal) {
+	if t.Incomplete != 0 || r.Partial || agent.Is(facts.LifetimeTotal) {
 		// Any figure from its own calls' sum up may be right.
 		floor, _ = r.Turns.Range(total)
 	}

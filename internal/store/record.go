@@ -118,11 +118,11 @@ func decodePart(value []byte) (tenant.ID, pack.Part, error) {
 }
 
 func (r record) memory(m judge.Memory) record {
-	return r.number(uint64(m.Cut)).flags(m.GenAI, m.Dropped).bytes(m.Facts)
+	return r.number(uint64(m.Incomplete)).flags(m.GenAI, m.Dropped).bytes(m.Facts)
 }
 
 func (f *fields) memory() (m judge.Memory) {
-	m.Cut = facts.Cut(f.number())
+	m.Incomplete = facts.Incomplete(f.number())
 	f.flags(&m.GenAI, &m.Dropped)
 	if encoded := f.bytes(); len(encoded) > 0 {
 		m.Facts = bytes.Clone(encoded)
@@ -134,7 +134,7 @@ func encodeRelease(release *Release) []byte {
 	r := record{}.text(release.Tenant.Encode()).number(uint64(release.At.UnixNano())).number(uint64(len(release.Traces)))
 	for i := range release.Traces {
 		t := &release.Traces[i]
-		r = r.bytes(t.ID[:]).number(uint64(t.Cut)).memory(t.Before).memory(t.After).number(uint64(len(t.Parts)))
+		r = r.bytes(t.ID[:]).number(uint64(t.Incomplete)).memory(t.Before).memory(t.After).number(uint64(len(t.Parts)))
 		for _, serial := range t.Parts {
 			r = r.number(uint64(serial))
 		}
@@ -146,7 +146,7 @@ func decodeRelease(value []byte) (*Release, error) {
 	f := unseal(value)
 	release := &Release{Tenant: f.tenant(), At: time.Unix(0, int64(f.number()))}
 	for range f.count() {
-		t := Trace{ID: f.traceID(), Cut: facts.Cut(f.number()), Before: f.memory(), After: f.memory()}
+		t := Trace{ID: f.traceID(), Incomplete: facts.Incomplete(f.number()), Before: f.memory(), After: f.memory()}
 		for range f.count() {
 			t.Parts = append(t.Parts, Serial(f.number()))
 		}

@@ -50,9 +50,9 @@ func (s Serial) key(prefix string) string {
 type Trace struct {
 	ID pcommon.TraceID
 	// Parts, Cut and Before are what the judge was given.
-	Parts  []Serial
-	Cut    facts.Cut
-	Before judge.Memory
+	Parts      []Serial
+	Incomplete facts.Incomplete
+	Before     judge.Memory
 	// After is what is remembered from then on.
 	After judge.Memory
 }

@@ -23,8 +23,8 @@ const (
 	Clean     Verdict = "clean"
 )
 
-// Ruling is a trace and what is wrong with it.
-type Ruling struct {
+// Evaluation is a trace and what is wrong with it.
+type Evaluation struct {
 	*model.Trace
 	// Findings leaves out those whose action is ignore.
 	Findings []rules.Finding
@@ -37,12 +37,12 @@ type Ruling struct {
 }
 
 // Check judges a whole trace from its facts, and repairs nothing.
-func (p *Policy) Check(id pcommon.TraceID, spans []facts.Span) *Ruling {
+func (p *Policy) Check(id pcommon.TraceID, spans []facts.Span) *Evaluation {
 	return p.rule(new(model.Builder).Build(id, spans, 0, 0, p.options))
 }
 
-func (p *Policy) rule(t *model.Trace) *Ruling {
-	r := &Ruling{Trace: t, contract: p.contract, action: p.actionsIn(t)}
+func (p *Policy) rule(t *model.Trace) *Evaluation {
+	r := &Evaluation{Trace: t, contract: p.contract, action: p.actionsIn(t)}
 	if t.HasGenAI {
 		r.Findings = slices.DeleteFunc(rules.Check(t, p.contract), func(f rules.Finding) bool { return r.action(f.Rule, f.Node) == Ignore })
 		r.decide()
@@ -51,7 +51,7 @@ func (p *Policy) rule(t *model.Trace) *Ruling {
 }
 
 // Repair makes, in the model, the repairs that the policy asks for.
-func (r *Ruling) Repair() {
+func (r *Evaluation) Repair() {
 	if !r.HasGenAI {
 		return
 	}
@@ -69,7 +69,7 @@ func (r *Ruling) Repair() {
 	r.decide()
 }
 
-func (r *Ruling) decide() {
+func (r *Evaluation) decide() {
 	var remains, repaired bool
 	for i := range r.Findings {
 		f := &r.Findings[i]
@@ -82,7 +82,7 @@ func (r *Ruling) decide() {
 		r.Verdict = Violated
 	case repaired:
 		r.Verdict = Repaired
-	case r.Cut != 0 || slices.ContainsFunc(r.Nodes, lacksAgent):
+	case r.Incomplete != 0 || slices.ContainsFunc(r.Nodes, lacksAgent):
 		r.Verdict = Undecided
 	case len(r.Findings) > 0:
 		r.Verdict = Warned
@@ -91,13 +91,13 @@ func (r *Ruling) decide() {
 	}
 }
 
-func lacksAgent(n *model.Node) bool { return n.IsGenAI() && n.Adrift() }
+func lacksAgent(n *model.Node) bool { return n.IsGenAI() && n.LacksAgent() }
 
 // drops reports whether a finding whose action is drop remains on a whole trace that has its agent.
-func (r *Ruling) drops() bool {
+func (r *Evaluation) drops() bool {
 	if !slices.ContainsFunc(r.Findings, func(f rules.Finding) bool { return !f.Repaired && r.action(f.Rule, f.Node) == Drop }) {
 		return false
 	}
 	hasAgent := slices.ContainsFunc(r.Nodes, func(n *model.Node) bool { return n.Role == facts.Agent })
-	return r.Cut == 0 && (hasAgent || !slices.ContainsFunc(r.Nodes, lacksAgent))
+	return r.Incomplete == 0 && (hasAgent || !slices.ContainsFunc(r.Nodes, lacksAgent))
 }

@@ -34,23 +34,23 @@ func (o Outcome) String() string { return outcomes.name(o) }
 // ParseOutcome returns zero for a word that is none of the six.
 func ParseOutcome(word string) Outcome { return outcomes.parse(word) }
 
-// Cut is why a trace left before its window ended. The zero value means it did not.
-type Cut uint8
+// Incomplete is why a trace left before its window ended. The zero value means it did not.
+type Incomplete uint8
 
 // The reasons for which a trace is cut short.
 const (
-	CutByMaxAge Cut = iota + 1
-	CutByMemory
-	CutByShutdown
-	CutByRestart
+	ByMaxAge Incomplete = iota + 1
+	ByMemory
+	ByShutdown
+	ByRestart
 )
 
-var cuts = names[Cut]{"", "max_age", "memory", "shutdown", "restart"}
+var incompleteNames = names[Incomplete]{"", "max_age", "memory", "shutdown", "restart"}
 
-func (c Cut) String() string { return cuts.name(c) }
+func (c Incomplete) String() string { return incompleteNames.name(c) }
 
-// ParseCut returns zero for a word that does not cut a trace short.
-func ParseCut(word string) Cut { return cuts.parse(word) }
+// ParseIncomplete returns zero for a word that does not cut a trace short.
+func ParseIncomplete(word string) Incomplete { return incompleteNames.parse(word) }
 
 // Digest hashes text that is only ever compared. Digests are stored, so the
 // function (32-bit FNV-1a) must not change.

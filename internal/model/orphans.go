@@ -8,10 +8,10 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
 
-// adoptStrays puts usage that lost its place in the tree beneath the rollup
+// adoptOrphans puts usage that lost its place in the tree beneath the rollup
 // that it belongs to by time, so that the two do not both bill it. A stray is
 // a subtree whose parent never came, or a model call beside its agent.
-func (t *Trace) adoptStrays(accounts []account) {
+func (t *Trace) adoptOrphans(accounts []account) {
 	var rollups []*Node
 	for _, n := range t.Nodes {
 		if n.Role != facts.Model && n.Usage.Any() {

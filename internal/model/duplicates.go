@@ -9,9 +9,9 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
 
-// pairTwins merges the model calls that provably record one request, and
+// mergeDuplicates merges the model calls that provably record one request, and
 // returns the rest in order of start. Every proof starts from equal counts.
-func (t *Trace) pairTwins(calls []*ModelCall) []*ModelCall {
+func (t *Trace) mergeDuplicates(calls []*ModelCall) []*ModelCall {
 	calls = slices.DeleteFunc(calls, isMerged)
 	if len(calls) < 2 {
 		return calls
@@ -52,7 +52,7 @@ func (t *Trace) pairByCounts(calls []*ModelCall, counts func(*ModelCall) [2]int6
 	}
 }
 
-// pairEquals merges twins among model calls with equal counts, which are in order of start.
+// pairEquals merges duplicates among model calls with equal counts, which are in order of start.
 func (t *Trace) pairEquals(calls []*ModelCall) {
 	byResponse := map[string]*ModelCall{}
 	byTimes := map[[2]pcommon.Timestamp]*ModelCall{}
@@ -63,22 +63,22 @@ func (t *Trace) pairEquals(calls []*ModelCall) {
 			continue
 		}
 		times := [2]pcommon.Timestamp{m.Start, m.End}
-		twin := byResponse[m.ResponseID]
-		if same := byTimes[times]; twin == nil && same != nil && m.End != 0 && !idsDiffer(same.ResponseID, m.ResponseID) {
-			twin = same
+		duplicate := byResponse[m.ResponseID]
+		if same := byTimes[times]; duplicate == nil && same != nil && m.End != 0 && !idsDiffer(same.ResponseID, m.ResponseID) {
+			duplicate = same
 		}
-		if twin == nil {
-			twin = t.closestTwin(m, earlier[max(0, len(earlier)-maxCandidates):])
+		if duplicate == nil {
+			duplicate = t.closestDuplicate(m, earlier[max(0, len(earlier)-maxCandidates):])
 		}
-		if twin == nil {
-			twin, earlier = m, append(earlier, m)
+		if duplicate == nil {
+			duplicate, earlier = m, append(earlier, m)
 		} else {
-			twin.absorb(m)
-			grown = append(grown, twin)
+			duplicate.absorb(m)
+			grown = append(grown, duplicate)
 		}
-		byTimes[times] = twin
-		if twin.ResponseID != "" {
-			byResponse[twin.ResponseID] = twin
+		byTimes[times] = duplicate
+		if duplicate.ResponseID != "" {
+			byResponse[duplicate.ResponseID] = duplicate
 		}
 	}
 	ranked := map[*ModelCall]bool{}
@@ -90,8 +90,8 @@ func (t *Trace) pairEquals(calls []*ModelCall) {
 	}
 }
 
-// closestTwin finds the call that m replays, or the one from another scope that fits its times best.
-func (t *Trace) closestTwin(m *ModelCall, earlier []*ModelCall) *ModelCall {
+// closestDuplicate finds the call that m replays, or the one from another scope that fits its times best.
+func (t *Trace) closestDuplicate(m *ModelCall, earlier []*ModelCall) *ModelCall {
 	var best *ModelCall
 	for _, other := range slices.Backward(earlier) {
 		if idsDiffer(other.ResponseID, m.ResponseID) {
@@ -127,15 +127,15 @@ func (m *ModelCall) distance(other *ModelCall) pcommon.Timestamp {
 	return max(m.Start, other.Start) - min(m.Start, other.Start) + max(m.End, other.End) - min(m.End, other.End)
 }
 
-func (m *ModelCall) absorb(twin *ModelCall) {
+func (m *ModelCall) absorb(duplicate *ModelCall) {
 	end := m.End
-	for _, n := range twin.Spans {
+	for _, n := range duplicate.Spans {
 		m.add(n)
 	}
-	if twin.is(facts.Replay) {
+	if duplicate.is(facts.Replay) {
 		m.End = end // The replay took no time at the model.
 	}
-	twin.merged = true
+	duplicate.merged = true
 }
 
 // rankSpans puts first the span with the deepest agent, then the earliest.
