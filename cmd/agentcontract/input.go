@@ -19,17 +19,23 @@ type input struct {
 	policy *judge.Policy
 }
 
-// onFiles gives a command the arguments and flags of all that read traces.
-func onFiles(cmd *cobra.Command, run func(*input) error) *cobra.Command {
+// policyFlags gives a command the flags that choose its policy, and returns the function that loads it.
+func policyFlags(cmd *cobra.Command) func() (*judge.Policy, error) {
 	var configPath, processorID string
 	cmd.Flags().StringVar(&configPath, "config", "", "take the settings from this collector configuration")
 	cmd.Flags().StringVar(&processorID, "processor", "", "the processor in --config, such as agent_contract/strict")
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml")
+	return func() (*judge.Policy, error) { return loadPolicy(cmd.Context(), configPath, processorID) }
+}
+
+// onFiles gives a command the arguments and flags of all that read trace files.
+func onFiles(cmd *cobra.Command, run func(*input) error) *cobra.Command {
+	load := policyFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if len(paths) == 0 {
 			return fmt.Errorf("%s needs a file, a directory, or - for standard input", cmd.Name())
 		}
-		policy, err := loadPolicy(cmd.Context(), configPath, processorID)
+		policy, err := load()
 		if err != nil {
 			return err
 		}

@@ -20,12 +20,14 @@ var version string
 
 // The exit statuses other than 0.
 const (
-	exitErrorsRemain = 1
-	exitUnusable     = 2
+	exitFailed   = 1
+	exitUnusable = 2
 )
 
-// errErrorsRemain needs no message: the report is one.
-var errErrorsRemain = errors.New("errors remain")
+// exitError ends the program with a status and no message: all has been said.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
@@ -35,15 +37,15 @@ func run(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	switch err := root.Execute(); {
-	case err == nil:
+	err := root.Execute()
+	if err == nil {
 		return 0
-	case errors.Is(err, errErrorsRemain):
-		return exitErrorsRemain
-	default:
-		fmt.Fprintln(stderr, "agentcontract:", err)
-		return exitUnusable
 	}
+	if status, said := errors.AsType[exitError](err); said {
+		return int(status)
+	}
+	fmt.Fprintln(stderr, "agentcontract:", err)
+	return exitUnusable
 }
 
 func newRootCommand() *cobra.Command {
@@ -55,7 +57,8 @@ func newRootCommand() *cobra.Command {
 A FILE is OTLP JSON, the file exporter's output, a Jaeger or Tempo download, or
 the Python console exporter's output, compressed or not. It may be a directory,
 or - for standard input. All files of one command are one stream.`,
-		Example: `  agentcontract check traces.jsonl
+		Example: `  agentcontract run -- python agent.py
+  agentcontract check traces.jsonl
   agentcontract explain --trace 4bf92f35 traces.jsonl
   agentcontract repair traces.jsonl > repaired.jsonl`,
 		Version:       cmp.Or(version, moduleVersion()),
@@ -65,7 +68,7 @@ or - for standard input. All files of one command are one stream.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheckCommand(), newExplainCommand(), newRepairCommand(), newRulesCommand())
+	root.AddCommand(newRunCommand(), newCheckCommand(), newExplainCommand(), newRepairCommand(), newRulesCommand())
 	return root
 }
 
@@ -81,7 +84,8 @@ func isTerminal(w io.Writer) bool {
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
-func terminalOf(cmd *cobra.Command) *report.Terminal {
-	out := cmd.OutOrStdout()
+func terminalOf(cmd *cobra.Command) *report.Terminal { return terminalOn(cmd.OutOrStdout()) }
+
+func terminalOn(out io.Writer) *report.Terminal {
 	return report.NewTerminal(out, isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
 }
