@@ -3,10 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/gate"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
 )
@@ -17,11 +20,12 @@ func newCheckCommand() *cobra.Command {
 		Short: "Count tokens once, and report what is wrong",
 		Long: `Count tokens once, and report what is wrong with the traces as they stand.
 
-The exit status is 0 if no error remains, 1 if one does, and 2 if the input or
-the configuration cannot be used.`,
+The exit status is 1 if an error remains that is not in the baseline, or if
+--fail-on applies. It is 2 if the input or the configuration cannot be used.`,
 		Example: `  agentcontract check traces/
   agentcontract check --by team --config collector.yaml traces.jsonl
-  agentcontract check --format html traces.jsonl > report.html`,
+  agentcontract check --format html traces.jsonl > report.html
+  agentcontract check --fail-on warning,unchecked --baseline accepted.json --format junit traces/`,
 	}
 	checker := newChecker(cmd)
 	return onFiles(cmd, func(in *input) error {
@@ -32,22 +36,31 @@ the configuration cannot be used.`,
 		if err := in.read(stream.Add); err != nil {
 			return err
 		}
-		return checker.finish(stream, cmd.OutOrStdout())
+		return checker.finish(stream, in.warnings, cmd.OutOrStdout())
 	})
 }
 
-var formats = []string{"text", "json", "html"}
+var (
+	formats   = []string{"text", "json", "html", "junit"}
+	failModes = []string{"error", "warning", "unchecked"}
+)
 
 // checker is what check and run share: their flags, the report and the exit status.
 type checker struct {
-	format, by string
+	format, by, baselinePath string
+	failOn                   []string
+	gate                     gate.Gate
 }
 
 func newChecker(cmd *cobra.Command) *checker {
 	c := &checker{}
-	cmd.Flags().StringVar(&c.format, "format", "text", "text, json or html")
+	cmd.Flags().StringVar(&c.format, "format", "text", "text, json, html or junit")
 	cmd.Flags().StringVar(&c.by, "by", "", "group totals by this attribute of a span, its resource or its ancestors")
+	cmd.Flags().StringSliceVar(&c.failOn, "fail-on", nil, "beside errors, fail on: warning, or unchecked (no GenAI span was read); may be repeated")
+	cmd.Flags().StringVar(&c.baselinePath, "baseline", "", "fail only on kinds of finding that this earlier JSON report lacks")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failModes, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.MarkFlagFilename("baseline", "json")
 	return c
 }
 
@@ -56,22 +69,44 @@ func (c *checker) start(policy *judge.Policy) (*report.Stream, error) {
 	if !slices.Contains(formats, c.format) {
 		return nil, fmt.Errorf("--format is %q; it must be one of %q", c.format, formats)
 	}
+	for _, mode := range c.failOn {
+		if !slices.Contains(failModes, mode) {
+			return nil, fmt.Errorf("--fail-on is %q; it must be one of %q", mode, failModes)
+		}
+	}
+	c.gate = gate.Gate{FailOnWarning: slices.Contains(c.failOn, "warning"), FailOnUnchecked: slices.Contains(c.failOn, "unchecked")}
+	if c.baselinePath != "" {
+		file, err := os.Open(c.baselinePath)
+		if err != nil {
+			return nil, fmt.Errorf("--baseline: %w", err)
+		}
+		defer file.Close()
+		if c.gate.Baseline, err = gate.ReadBaseline(file); err != nil {
+			return nil, fmt.Errorf("--baseline: %s: %w", c.baselinePath, err)
+		}
+	}
 	return report.NewStream(policy, c.by), nil
 }
 
-// finish writes the report, and returns an exitError if the check fails.
-func (c *checker) finish(stream *report.Stream, out io.Writer) error {
-	result := stream.Check(c.format == "html")
+// finish writes the report, and returns an exitError if the gate fails it.
+func (c *checker) finish(stream *report.Stream, inputWarnings []string, out io.Writer) error {
+	checked := stream.Check(c.format == "html")
+	result := c.gate.Decide(checked, inputWarnings)
 	var err error
 	switch c.format {
 	case "json":
-		err = result.WriteJSON(out)
+		err = result.WriteJSON(out, checked)
+	case "junit":
+		err = result.WriteJUnit(out, checked)
 	case "html":
-		err = result.WriteHTML(out)
+		err = checked.WriteHTML(out, result.Notes()...)
 	default:
-		err = terminalOn(out).Report(result)
+		err = terminalOn(out).Report(checked)
+		if notes := result.Notes(); err == nil && len(notes) > 0 {
+			_, err = fmt.Fprintf(out, "\n%s\n", strings.Join(notes, "\n"))
+		}
 	}
-	if err == nil && result.Summary.Errors > 0 {
+	if err == nil && result.Fails() {
 		return exitError(exitFailed)
 	}
 	return err

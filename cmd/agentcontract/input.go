@@ -17,6 +17,8 @@ type input struct {
 	cmd    *cobra.Command
 	paths  []string
 	policy *judge.Policy
+	// warnings say why what was read may lack spans.
+	warnings []string
 }
 
 // policyFlags gives a command the flags that choose its policy, and returns the function that loads it.
@@ -39,7 +41,7 @@ func onFiles(cmd *cobra.Command, run func(*input) error) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return run(&input{cmd, paths, policy})
+		return run(&input{cmd: cmd, paths: paths, policy: policy})
 	}
 	return cmd
 }

@@ -60,12 +60,20 @@ func (r *recorder) writeLine(line []byte, err error) {
 	}
 }
 
+// warnings say why spans may be missing.
+func (r *recorder) warnings() []string {
+	if r.refused == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d of the command's requests could not be read. The first: %v", r.refused, r.firstRefusal)}
+}
+
 // problem says why what was received cannot stand for the run, if it cannot.
 func (r *recorder) problem() error {
 	var missing error
 	switch {
 	case r.refused > 0:
-		missing = fmt.Errorf("%d of the command's requests could not be read, so spans may be missing. The first: %w", r.refused, r.firstRefusal)
+		missing = errors.New(r.warnings()[0])
 	case r.spans == 0 && r.logs > 0:
 		missing = fmt.Errorf("nothing was checked: the command sent logs, but no span. %s", likelyCauses)
 	case r.spans == 0:

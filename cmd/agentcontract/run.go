@@ -83,7 +83,8 @@ func (r *runner) run(command []string) error {
 	}
 	// A file that CI reads must say that nothing was checked, and not be blank.
 	if received.spans > 0 || r.outputPath != "" {
-		err = r.checker.finish(stream, out)
+		r.checker.gate.FailOnUnchecked = r.checker.gate.FailOnUnchecked || received.spans == 0
+		err = r.checker.finish(stream, received.warnings(), out)
 	}
 	return conclude(r.cmd.ErrOrStderr(), status, received.problem(), err)
 }

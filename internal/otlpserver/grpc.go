@@ -52,7 +52,7 @@ type failedCalls struct{ server *Server }
 
 func (f failedCalls) HandleRPC(_ context.Context, event stats.RPCStats) {
 	if end, ended := event.(*stats.End); ended && end.Error != nil {
-		f.server.refuse(fmt.Errorf("gRPC: %w", end.Error))
+		f.server.refuse(fmt.Errorf("gRPC: %q", end.Error.Error()))
 	}
 }
 

@@ -22,7 +22,8 @@ var (
 
 // WriteHTML writes the report as one page that needs no network. Text from
 // traces reaches it only as JSON data, which the script shows as text.
-func (r *Report) WriteHTML(w io.Writer) error {
+// The notes stand above the totals.
+func (r *Report) WriteHTML(w io.Writer, notes ...string) error {
 	type ruleText struct {
 		Name string `json:"name"`
 		Fix  string `json:"fix"`
@@ -41,9 +42,11 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	scriptHash := sha256.Sum256([]byte(pageScript))
 	return page.Execute(w, struct {
 		Report     *Report
+		Unchecked  bool
+		Notes      []string
 		Rules      []ruleText
 		Style      template.CSS
 		Script     template.JS
 		ScriptHash string
-	}{&shown, texts, template.CSS(pageStyle), template.JS(pageScript), base64.StdEncoding.EncodeToString(scriptHash[:])})
+	}{&shown, len(shown.Traces) == 0, notes, texts, template.CSS(pageStyle), template.JS(pageScript), base64.StdEncoding.EncodeToString(scriptHash[:])})
 }

@@ -58,6 +58,12 @@ function showTotals() {
   }
 }
 
+function showUnread() {
+  if (!report.unread?.length) return;
+  const rows = report.unread.map((u) => [named(u.scope), u.spans, (u.keys ?? []).join(", ")]);
+  byId("unread").append(element("h2", "warning", "Spans that look like GenAI, but were not read"), table(["Scope", "Spans", "Keys"], rows));
+}
+
 function groupTable(title, groups, label) {
   return table(
     [title, "Traces", "Calls", "Input tokens", "Output tokens", "Plain input sum", "Errors", "Warnings"],
@@ -200,6 +206,7 @@ function offer(select, values) {
 
 report.traces.sort((a, b) => verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict));
 showTotals();
+showUnread();
 showGroups();
 offer(filters.rule, showFindings());
 offer(filters.verdict, verdicts.filter((verdict) => report.summary.verdicts[verdict]));
