@@ -27,7 +27,7 @@ config:
       type: int
       minimum: 1
       default: 256
-      description: Memory for waiting spans, remembered traces and undelivered output together.
+      description: Memory for waiting spans, the history of released traces and undelivered output together.
     metadata_cardinality_limit:
       type: int
       minimum: 1
@@ -103,6 +103,10 @@ config:
       enum: [logical_call, unique_ids]
       default: logical_call
       description: The form of a call with several attempts.
+    trust_upstream:
+      type: bool
+      default: true
+      description: Whether agent_contract attributes on incoming spans are believed. If false, they are removed.
     usage_rollup:
       type: string
       enum: [move, reconcile]

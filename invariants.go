@@ -1,59 +1,28 @@
 package agentcontractprocessor
 
 import (
-	"cmp"
-	"fmt"
-
-	"go.uber.org/zap"
+	"errors"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
-// Why a trace left, where it was not cut short.
-const (
-	releasedComplete = "complete"
-	releasedIdle     = "idle"
-	releasedNonGenAI = "non_genai"
+// The settings that decide which invariants are checked, and what is done when one does not hold.
+// The invariants themselves are in internal/rules.
+type (
+	// Settings are the actions, the rules and the choice of contract.
+	Settings = judge.Settings
+	// Action is ignore, annotate, repair or drop.
+	Action = judge.Action
+	// RuleSettings are the settings of one rule.
+	RuleSettings = judge.RuleSettings
+	// Override gives the spans that match a condition their own action and rules.
+	Override = judge.Override
 )
 
-// examiner holds the contract's invariants against one trace at a time. Each worker has its own.
-type examiner struct {
-	judge    *judge.Judge
-	logger   *zap.Logger
-	unpacker pack.Unpacker
-}
+// compileInvariants gives each rule its action, for the processor and for each override.
+func (c *Config) compileInvariants() (*judge.Policy, error) { return judge.Compile(c.Settings) }
 
-// examine judges a trace that is due. It gives no reason if the trace should wait for more spans.
-func (e *examiner) examine(due *dueTrace) (result judge.Result, reason string) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			// The value of a panic could quote a span.
-			e.logger.Error("Could not judge a trace, and passed it on; please report this",
-				zap.Stringer("trace_id", due.key.id), zap.String("fault", fmt.Sprintf("%T", fault)), zap.Stack("stack"))
-			result, reason = judge.Result{Spans: e.unpack(due), Memory: judge.Memory{GenAI: true}.Shrunk()}, releasedComplete
-		}
-	}()
-	hearing := e.judge.Open(due.key.id, e.unpack(due), due.memory, cmp.Or(due.cut, due.inherited))
-	switch reason = due.cut.String(); {
-	case due.cut != 0:
-	case !hearing.HasGenAI():
-		reason = releasedNonGenAI
-	case !hearing.Awaits():
-		reason = releasedComplete
-	case due.mayWait:
-		return judge.Result{}, ""
-	default:
-		reason = releasedIdle
-	}
-	// Spans with no trace id need not be one trace.
-	return hearing.Release(!due.key.id.IsEmpty()), reason
-}
-
-func (e *examiner) unpack(due *dueTrace) []pack.Span {
-	spans, err := e.unpacker.Unpack(make([]pack.Span, 0, due.Spans), due.chunks...)
-	if err != nil {
-		e.logger.Error("Could not read spans back from the buffer", zap.Stringer("trace_id", due.key.id), zap.Error(err))
-	}
-	return spans
+func (c *Config) validateInvariants() error {
+	_, err := c.compileInvariants()
+	return errors.Join(err, checkDuration("end_time_tolerance", c.EndTimeTolerance, true))
 }

@@ -54,7 +54,7 @@ telemetry:
   metrics:
     processor_agent_contract_buffer_bytes:
       enabled: true
-      description: Memory taken by waiting spans, remembered traces and undelivered output.
+      description: Memory taken by waiting spans, the history of released traces and undelivered output.
       stability: alpha
       unit: "By"
       attributes: [processor]
@@ -142,6 +142,15 @@ telemetry:
       sum:
         value_type: int
         monotonic: true
+    processor_agent_contract_spans_untrusted:
+      enabled: true
+      description: Accepted spans whose agent_contract attributes and events were removed, because trust_upstream is false.
+      stability: alpha
+      unit: "{span}"
+      attributes: [processor]
+      sum:
+        value_type: int
+        monotonic: true
     processor_agent_contract_storage_faults:
       enabled: true
       description: Stored records that were damaged and skipped, and writes that failed.
@@ -153,7 +162,7 @@ telemetry:
         monotonic: true
     processor_agent_contract_tokens_dropped:
       enabled: true
-      description: Billable tokens in dropped traces.
+      description: Billable tokens in dropped runs.
       stability: alpha
       unit: "{token}"
       attributes: [processor, token_type]

@@ -41,9 +41,16 @@ func judged(t *testing.T, team string) ptrace.Traces {
 	resource := b.Spans[0].Origin.Resource.Resource().Attributes()
 	resource.PutStr("team", team)
 	resource.PutStr("process.command_args", "a secret")
+	return annotated(t, b.Spans)
+}
+
+func annotated(t *testing.T, spans agenttest.Spans) ptrace.Traces {
 	policy, err := judge.Compile(judge.DefaultSettings())
 	require.NoError(t, err)
-	return agenttest.Spans(judge.New(policy).Open(b.ID, b.Spans, judge.Memory{}, 0).Release(true).Spans).Traces()
+	j := judge.New(policy)
+	read, summary := j.ReadAll(spans)
+	trace := j.Open(judge.Input{ID: spans[0].TraceID(), Facts: read, GenAI: summary.GenAI})
+	return agenttest.Spans(trace.Release(spans, true).Spans).Traces()
 }
 
 func load(t *testing.T, text string) (*Config, error) {

@@ -33,7 +33,7 @@ var copied = map[string][]string{
 }
 
 // circumstances are copied from the span to every record.
-var circumstances = []string{attr.Late, attr.Incomplete, attr.Synthetic}
+var circumstances = []string{attr.Late, attr.Incomplete, attr.History, attr.Synthetic}
 
 // identity is all that is kept of a resource. The rest can hold a prompt, as process.command_args does.
 var identity = []string{serviceName, "service.namespace", "service.version", "service.instance.id", "deployment.environment.name"}
@@ -83,6 +83,11 @@ func (l *logLedger) fill(record plog.LogRecord, e *entry, clientMetadata client.
 	attributes := record.Attributes()
 	copyFields(e.fields, attributes, copied[e.event])
 	copyFields(e.span.Attributes(), attributes, circumstances)
+	// An overflow span only carries the events of its parent.
+	if _, overflows := e.span.Attributes().Get(attr.Overflow); overflows {
+		record.SetSpanID(e.span.ParentSpanID())
+		attributes.Remove(attr.Synthetic)
+	}
 	id := sha256.New()
 	fmt.Fprint(id, e.event, e.span.TraceID(), e.span.SpanID(), e.ordinal, " ", uint64(e.span.EndTimestamp()))
 	for i := range l.dimensions {

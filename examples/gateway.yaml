@@ -4,9 +4,9 @@ receivers:
   otlp:
     protocols:
       grpc:
-        endpoint: ${env:POD_IP:-127.0.0.1}:4317
+        endpoint: "[${env:POD_IP:-127.0.0.1}]:4317"
       http:
-        endpoint: ${env:POD_IP:-127.0.0.1}:4318
+        endpoint: "[${env:POD_IP:-127.0.0.1}]:4318"
 
 processors:
   memory_limiter:
@@ -14,6 +14,9 @@ processors:
     limit_mib: 896
     spike_limit_mib: 112
   agent_contract:
+    # Agents send here, so what they write under agent_contract is not believed.
+    # Set it to true if only sidecars can reach this gateway.
+    trust_upstream: ${env:TRUST_UPSTREAM:-false}
     action: annotate
     overrides:
       - conditions:
@@ -43,18 +46,24 @@ exporters:
     retry_on_failure:
       max_elapsed_time: 0
   prometheus:
-    endpoint: ${env:POD_IP:-127.0.0.1}:8889
+    endpoint: "[${env:POD_IP:-127.0.0.1}]:8889"
     # The exporter holds the totals, and restarts one that it has expired.
     metric_expiration: 48h
 
 extensions:
   health_check:
-    endpoint: ${env:POD_IP:-127.0.0.1}:13133
+    endpoint: "[${env:POD_IP:-127.0.0.1}]:13133"
   file_storage:
     directory: ${env:STORAGE_DIR:-storage}
     create_directory: true
     # Without it, a crash of the machine can lose acknowledged spans.
     fsync: true
+    # Deleted spans stay readable in the file's free pages until it is compacted.
+    compaction:
+      on_start: true
+      on_rebound: true
+      cleanup_on_start: true
+      directory: ${env:STORAGE_DIR:-storage}
 
 service:
   extensions: [health_check, file_storage]

@@ -26,6 +26,8 @@ processors:
     limit_mib: 896
     spike_limit_mib: 112
   agent_contract:
+    # The spans come from agents, so what they write under agent_contract is not believed.
+    trust_upstream: false
     action: repair
     metadata_keys: [x-tenant]
     storage: file_storage
@@ -47,6 +49,12 @@ extensions:
     create_directory: true
     # Without it, a crash of the machine can lose acknowledged spans.
     fsync: true
+    # Deleted spans stay readable in the file's free pages until it is compacted.
+    compaction:
+      on_start: true
+      on_rebound: true
+      cleanup_on_start: true
+      directory: ${env:STORAGE_DIR:-storage}
 
 service:
   extensions: [file_storage]

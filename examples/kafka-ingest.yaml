@@ -3,10 +3,10 @@ receivers:
   otlp:
     protocols:
       grpc:
-        endpoint: ${env:POD_IP:-127.0.0.1}:4317
+        endpoint: "[${env:POD_IP:-127.0.0.1}]:4317"
         include_metadata: true
       http:
-        endpoint: ${env:POD_IP:-127.0.0.1}:4318
+        endpoint: "[${env:POD_IP:-127.0.0.1}]:4318"
         include_metadata: true
 
 processors:

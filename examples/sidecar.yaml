@@ -13,6 +13,8 @@ processors:
     limit_mib: 288
     spike_limit_mib: 36
   agent_contract:
+    # Agents send here, so what they write under agent_contract is not believed.
+    trust_upstream: false
     action: annotate
     max_buffer_mib: 64
     shutdown_timeout: 20s
@@ -30,7 +32,7 @@ exporters:
 
 extensions:
   health_check:
-    endpoint: ${env:POD_IP:-127.0.0.1}:13133
+    endpoint: "[${env:POD_IP:-127.0.0.1}]:13133"
 
 service:
   extensions: [health_check]

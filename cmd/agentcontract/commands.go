@@ -33,11 +33,11 @@ func newRepairCommand() *cobra.Command {
   agentcontract repair --config collector.yaml traces/ | agentcontract check -`,
 	}
 	return onFiles(cmd, func(in *input) error {
-		var held heldTraces
+		held := newHeldTraces(in.policy)
 		if err := in.read(held.add); err != nil {
 			return err
 		}
-		return held.repair(in.policy, cmd.OutOrStdout())
+		return held.repair(cmd.OutOrStdout())
 	})
 }
 

@@ -11,12 +11,15 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
 // heldTraces keeps spans, compressed, until the input ends.
 type heldTraces struct {
+	policy     *judge.Policy
+	judge      *judge.Judge
 	splitter   pack.Splitter
 	compressor pack.Compressor
 	byID       map[pcommon.TraceID]*heldTrace
@@ -24,31 +27,35 @@ type heldTraces struct {
 
 type heldTrace struct {
 	id pcommon.TraceID
-	pack.Outline
+	facts.Summary
+	facts  []byte
 	chunks []pack.Chunk
 }
 
+func newHeldTraces(policy *judge.Policy) *heldTraces {
+	return &heldTraces{policy: policy, judge: judge.New(policy), byID: map[pcommon.TraceID]*heldTrace{}}
+}
+
 func (h *heldTraces) add(td ptrace.Traces) {
-	if h.byID == nil {
-		h.byID = map[pcommon.TraceID]*heldTrace{}
-	}
-	h.splitter.Survey(td)
+	h.policy.RemoveUntrusted(td)
+	h.splitter.Survey(td, nil)
 	for _, part := range h.splitter.Take(td, nil) {
 		t := h.byID[part.ID]
 		if t == nil {
 			t = &heldTrace{id: part.ID}
 			h.byID[part.ID] = t
 		}
-		t.Add(part.Outline)
-		t.chunks = append(t.chunks, h.compressor.Compress(part.Chunk))
+		read, summary := h.judge.ReadAll(part.Uncompressed())
+		t.Add(summary)
+		t.facts, t.chunks = append(t.facts, read...), append(t.chunks, h.compressor.Compress(part.Chunk))
 	}
 }
 
 // repair writes the traces in order of start, each on lines of its own.
-func (h *heldTraces) repair(policy *judge.Policy, w io.Writer) error {
+func (h *heldTraces) repair(w io.Writer) error {
 	var unpacker pack.Unpacker
 	var batcher pack.Batcher
-	repairer, out := judge.New(policy), bufio.NewWriter(w)
+	out := bufio.NewWriter(w)
 	for _, t := range slices.SortedFunc(maps.Values(h.byID), func(a, b *heldTrace) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), bytes.Compare(a.id[:], b.id[:]))
 	}) {
@@ -56,11 +63,11 @@ func (h *heldTraces) repair(policy *judge.Policy, w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		for _, span := range repairer.Open(t.id, spans, judge.Memory{}, 0).Release(false).Spans {
+		for _, span := range h.judge.Open(judge.Input{ID: t.id, Facts: t.facts, GenAI: t.GenAI}).Release(spans, false).Spans {
 			batcher.Add(span)
 		}
 		for _, batch := range batcher.Take() {
-			line, err := (&ptrace.JSONMarshaler{}).MarshalTraces(batch)
+			line, err := (&ptrace.JSONMarshaler{}).MarshalTraces(batch.Traces)
 			if err == nil {
 				_, err = out.Write(append(line, '\n'))
 			}

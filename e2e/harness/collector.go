@@ -79,7 +79,7 @@ func New(setup Setup) (*Collector, error) {
 		}
 		addresses := strings.NewReplacer(
 			"127.0.0.1:4317", c.GRPC, "127.0.0.1:4318", c.HTTP, "127.0.0.1:8889", c.Ledger, "127.0.0.1:13133", FreeAddress(), "port: 8888", "port: "+port)
-		text := addresses.Replace(strings.ReplaceAll(string(example), "${env:POD_IP:-127.0.0.1}", "127.0.0.1"))
+		text := addresses.Replace(strings.NewReplacer("[${env:POD_IP:-127.0.0.1}]", "127.0.0.1", "${env:POD_IP:-127.0.0.1}", "127.0.0.1").Replace(string(example)))
 		if strings.Contains(text, "telemetry:") {
 			c.Configs = c.Configs[1:]
 		}

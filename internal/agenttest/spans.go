@@ -53,7 +53,7 @@ func (s Spans) Traces() ptrace.Traces {
 	}
 	td := ptrace.NewTraces()
 	for _, batch := range batcher.Take() {
-		batch.ResourceSpans().MoveAndAppendTo(td.ResourceSpans())
+		batch.Traces.ResourceSpans().MoveAndAppendTo(td.ResourceSpans())
 	}
 	return td
 }

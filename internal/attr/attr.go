@@ -12,6 +12,13 @@ const (
 	Incomplete = Prefix + "incomplete"
 	Late       = Prefix + "late"
 	Synthetic  = Prefix + "synthetic"
+	History    = Prefix + "history"
+	Part       = Prefix + "part"
+	Settings   = Prefix + "settings"
+
+	// Overflow marks, and names, a span that carries events of its parent. OverflowEvents counts them on the parent.
+	Overflow       = Prefix + "overflow"
+	OverflowEvents = Overflow + ".events"
 
 	BillableInput      = Prefix + "billable.input_tokens"
 	BillableOutput     = Prefix + "billable.output_tokens"
@@ -42,6 +49,12 @@ const (
 	OriginalParent = Original + "parent_span_id"
 	OriginalStart  = Original + "start_time_unix_nano"
 	OriginalEnd    = Original + "end_time_unix_nano"
+)
+
+// The values of History.
+const (
+	HistoryWhole = "whole"
+	HistoryLost  = "lost"
 )
 
 // Billable lists the billable attributes in the order of facts.Count.

@@ -1,4 +1,5 @@
-// Package delivery hands batches to the next consumer, and keeps those that it does not take.
+// Package delivery hands batches to the next consumer, and keeps those that it
+// does not take. Each tenant has a sender of its own, so none waits for another.
 package delivery
 
 import (
@@ -10,7 +11,6 @@ import (
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/collector/pdata/xpdata/pref"
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
@@ -22,171 +22,87 @@ type Settings struct {
 	Next   consumer.Traces
 	Retry  configretry.BackOffConfig
 	Logger *zap.Logger
-	// OnFate is told when spans leave the outbox.
-	OnFate func(fate Fate, spans int)
-	// OnBacklog is told when the memory that a tenant's undelivered batches take grows or shrinks.
+	// UncompressedBytes is shared among the tenants, for batches that wait their turn or are being sent.
+	UncompressedBytes int
+	// OnResult is called when spans leave the outbox.
+	OnResult func(result Result, spans int)
+	// OnBacklog is called when the memory of a tenant's undelivered batches grows or shrinks.
 	OnBacklog func(owner tenant.ID, bytes int)
 }
 
-// Outbox delivers batches. A tenant whose batches fail does not hold up the others.
+// Outbox is safe for concurrent use.
 type Outbox struct {
 	Settings
-	// ctx ends every attempt, and hurry every long wait between attempts.
+	// ctx ends every attempt, and closing every long wait between attempts.
 	ctx     context.Context
 	cancel  context.CancelFunc
-	hurry   chan struct{}
+	closing chan struct{}
 	running sync.WaitGroup
 	spans   atomic.Int64
-	// changedFurtherOn is set once Next, which says that it changes nothing, is found to stand before a component that does.
-	changedFurtherOn atomic.Bool
 
-	// mu guards all that follows.
-	mu       sync.Mutex
-	backlogs map[tenant.ID]*backlog
-	// hanging counts the attempts that have outlasted patience.
-	hanging map[tenant.ID]int
+	// mu guards senders, and their fields.
+	mu      sync.Mutex
+	senders map[tenant.ID]*sender
 }
 
 // NewOutbox returns an outbox that must be closed.
 func NewOutbox(settings Settings) *Outbox {
-	o := &Outbox{Settings: settings, hurry: make(chan struct{}), backlogs: map[tenant.ID]*backlog{}, hanging: map[tenant.ID]int{}}
+	o := &Outbox{Settings: settings, closing: make(chan struct{}), senders: map[tenant.ID]*sender{}}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	return o
 }
 
-// Spans returns how many spans have yet to meet their fate.
+// Spans returns how many spans have yet to leave.
 func (o *Outbox) Spans() int { return int(o.spans.Load()) }
 
-// Send tries each batch once, unless the tenant's last attempt failed or hangs, and keeps
-// the rest for retry. It calls done when every batch has met its fate.
-func (o *Outbox) Send(owner tenant.ID, batches []ptrace.Traces, done func()) {
-	settle := o.admit(batches, done)
-	for i, td := range batches {
-		batches[i] = ptrace.Traces{}
-		spans := td.SpanCount()
-		if o.isFailing(owner) {
-			o.park(owner, spans, pack.Marshal(td), settle, nil)
-			continue
-		}
-		attempted := make(chan struct{})
-		o.running.Go(func() {
-			defer close(attempted)
-			o.attemptFirst(owner, spans, td, settle)
-		})
-		select {
-		case <-attempted:
-		case <-time.After(patience):
-			o.noteHanging(owner, 1, spans)
-			o.running.Go(func() {
-				<-attempted
-				o.noteHanging(owner, -1, spans)
-			})
-		}
-	}
-}
-
-const (
-	// patience is how long an attempt may hold up its caller, who has other tenants to serve.
-	patience = 5 * time.Second
-	// hangingSpanBytes is roughly the memory of a span whose attempt has yet to end.
-	hangingSpanBytes = 3 << 10
-)
-
-func (o *Outbox) noteHanging(owner tenant.ID, change, spans int) {
-	o.OnBacklog(owner, change*spans*hangingSpanBytes)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.hanging[owner] += change; o.hanging[owner] == 0 {
-		delete(o.hanging, owner)
-	}
-}
-
-func (o *Outbox) attemptFirst(owner tenant.ID, spans int, td ptrace.Traces, settle func(Fate, int)) {
-	proto := o.keep(td)
-	fate, err := o.attempt(o.ctx, owner, spans, td)
-	if fate != "" {
-		settle(fate, spans)
-		return
-	}
-	if o.ctx.Err() != nil {
-		return // The outbox has closed. A batch with no fate stays in storage.
-	}
-	if proto == nil {
-		proto, spans = o.salvage(td, spans, err)
-	}
-	switch {
-	case spans == 0:
-		settle(RetriesExhausted, 0)
-	case o.Retry.Enabled:
-		o.park(owner, spans, proto, settle, err)
-	default:
-		if fate = o.giveUp(spans, err); fate != "" {
-			settle(fate, spans)
-		}
-	}
-}
-
-// Pass makes one attempt, and returns an error if the caller should retry.
-func (o *Outbox) Pass(ctx context.Context, owner tenant.ID, td ptrace.Traces) error {
-	spans := td.SpanCount()
-	fate, err := o.attempt(ctx, owner, spans, td)
-	if fate == "" {
-		return err
-	}
-	o.OnFate(fate, spans)
-	return nil
-}
-
-// keep returns a copy of the batch for a retry, or nil if the batch itself should outlast its attempt.
-func (o *Outbox) keep(td ptrace.Traces) []byte {
-	if o.Next.Capabilities().MutatesData || o.changedFurtherOn.Load() {
-		return pack.Marshal(td)
-	}
-	// The pipeline frees only what it is the first to mark.
-	pref.MarkPipelineOwnedTraces(td)
-	return nil
-}
-
-// salvage returns what a failed attempt left of a batch that had no copy, and how many of its spans that is.
-func (o *Outbox) salvage(td ptrace.Traces, spans int, failure error) (proto []byte, left int) {
-	left = td.SpanCount()
-	if left != spans {
-		o.changedFurtherOn.Store(true)
-	}
-	if left < spans {
-		o.Logger.Error("A component after the next one took spans from a batch that failed; batches are copied from now on",
-			zap.Int("spans", spans-left), zap.Error(failure))
-		o.OnFate(RetriesExhausted, spans-left)
-		o.spans.Add(int64(left - spans))
-	}
-	return pack.Marshal(td), min(left, spans)
-}
-
-// SendLater is Send without a first attempt in the caller's goroutine.
-func (o *Outbox) SendLater(owner tenant.ID, batches []ptrace.Traces, done func()) {
-	settle := o.admit(batches, done)
-	for _, td := range batches {
-		o.park(owner, td.SpanCount(), pack.Marshal(td), settle, nil)
-	}
-}
-
-// admit counts the batches in, and returns the function that counts each out.
-func (o *Outbox) admit(batches []ptrace.Traces, done func()) func(Fate, int) {
-	var unsettled atomic.Int64
-	for _, td := range batches {
-		unsettled.Add(1)
-		o.spans.Add(int64(td.SpanCount()))
-	}
+// Send takes over the batches, and never waits for the next consumer. It calls done once they have all left.
+func (o *Outbox) Send(owner tenant.ID, batches []pack.Batch, done func()) {
 	if len(batches) == 0 {
 		done()
 	}
-	return func(fate Fate, spans int) {
-		o.OnFate(fate, spans)
-		o.spans.Add(int64(-spans))
-		if unsettled.Add(-1) == 0 {
+	var pending atomic.Int64
+	pending.Store(int64(len(batches)))
+	left := func() {
+		if pending.Add(-1) == 0 {
 			done()
 		}
 	}
+	for i := range batches {
+		o.spans.Add(int64(batches[i].Spans))
+		o.enqueue(owner, newBatch(batches[i], left))
+		batches[i] = pack.Batch{}
+	}
+}
+
+// Pass makes one attempt in the caller's goroutine, and returns an error if the caller should retry.
+func (o *Outbox) Pass(ctx context.Context, owner tenant.ID, td ptrace.Traces) error {
+	spans := td.SpanCount()
+	result, err := o.classify(spans, o.Next.ConsumeTraces(owner.Attach(ctx), td))
+	if result == "" {
+		return err
+	}
+	o.OnResult(result, spans)
+	return nil
+}
+
+// IsStalled reports whether the tenant has batches that failed, or attempts that hang.
+func (o *Outbox) IsStalled(owner tenant.ID, now time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	s := o.senders[owner]
+	return s != nil && s.stall(now) != nil
+}
+
+// Stall returns why some tenant is stalled, or nil.
+func (o *Outbox) Stall(now time.Time) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, s := range o.senders {
+		if err := s.stall(now); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close waits for flush, which makes the last calls of Send, and then for all
@@ -194,7 +110,25 @@ func (o *Outbox) admit(batches []ptrace.Traces, done func()) func(Fate, int) {
 func (o *Outbox) Close(ctx context.Context, flush func()) {
 	defer o.cancel()
 	defer context.AfterFunc(ctx, o.cancel)()
-	close(o.hurry)
+	close(o.closing)
 	flush()
 	o.running.Wait()
+}
+
+// closingInterval is the longest wait between attempts once the outbox is closing.
+const closingInterval = 250 * time.Millisecond
+
+// wait reports false if the outbox has closed.
+func (o *Outbox) wait(delay time.Duration) bool {
+	if delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-o.closing:
+			select {
+			case <-time.After(min(delay, closingInterval)):
+			case <-o.ctx.Done():
+			}
+		}
+	}
+	return o.ctx.Err() == nil
 }

@@ -2,157 +2,96 @@ package delivery
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.uber.org/zap"
-
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
 
-// hurriedInterval is the longest wait between attempts once the outbox is closing.
-const hurriedInterval = 250 * time.Millisecond
-
-// backlog is a tenant's undelivered batches. One goroutine works through it.
-type backlog struct {
-	batches []*parked
-	// failing is set while the last attempt failed. New batches then wait here without one.
-	failing bool
-}
-
-type parked struct {
-	spans  int
-	proto  stash
-	since  time.Time
-	settle func(Fate, int)
-}
-
-// parkedOverhead is roughly the memory that a parked batch takes beside its bytes.
-const parkedOverhead = 512
-
-func (p *parked) heap() int { return p.proto.heap() + parkedOverhead }
-
-func (o *Outbox) isFailing(owner tenant.ID) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	b := o.backlogs[owner]
-	return b != nil && b.failing || o.hanging[owner] > 0
-}
-
-// park keeps a batch. failure is nil if it has not been tried.
-func (o *Outbox) park(owner tenant.ID, spans int, proto []byte, settle func(Fate, int), failure error) {
-	p := &parked{spans, newStash(proto), time.Now(), settle}
-	o.OnBacklog(owner, p.heap())
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	b := o.backlogs[owner]
-	if b == nil {
-		b = &backlog{}
-		o.backlogs[owner] = b
-		o.running.Go(func() { o.retry(owner, b, failure != nil) })
-	}
-	b.batches = append(b.batches, p)
-	if failure != nil {
-		o.noteFailure(b, failure)
+// keepForRetry puts a batch behind those that have been tried no more often, so one that always fails delays none.
+func (s *sender) keepForRetry(b *batch, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	place := sort.Search(len(s.failed), func(i int) bool { return s.failed[i].attempts > b.attempts })
+	s.failed, s.failure = slices.Insert(s.failed, place, b), err
+	if !s.retrying {
+		s.Logger.Warn("The next component is not taking spans; keeping them to retry", zap.Error(err))
+		s.retrying = true
+		s.running.Go(s.retry)
 	}
 }
 
-// noteFailure logs once per outage. mu must be held.
-func (o *Outbox) noteFailure(b *backlog, err error) {
-	if !b.failing {
-		o.Logger.Warn("The next component is not taking spans; keeping them to retry", zap.Error(err))
-	}
-	b.failing = true
-}
-
-func (o *Outbox) retry(owner tenant.ID, b *backlog, failed bool) {
+// retry tries one batch at a time. It backs off after each failure, and goes straight on after a success.
+func (s *sender) retry() {
 	delays := backoff.ExponentialBackOff{
-		InitialInterval: o.Retry.InitialInterval, RandomizationFactor: o.Retry.RandomizationFactor,
-		Multiplier: o.Retry.Multiplier, MaxInterval: o.Retry.MaxInterval,
+		InitialInterval: s.Retry.InitialInterval, RandomizationFactor: s.Retry.RandomizationFactor,
+		Multiplier: s.Retry.Multiplier, MaxInterval: s.Retry.MaxInterval,
 	}
-	for p := o.first(owner, b); p != nil; p = o.first(owner, b) {
-		if failed {
-			o.wait(delays.NextBackOff())
-		} else {
+	for delay := delays.NextBackOff(); s.wait(delay) && s.waitOutThrottle(); {
+		b := s.nextFailed()
+		result, err := s.attempt(b)
+		switch {
+		case result != "":
+			s.leave(b, result)
 			delays.Reset()
-		}
-		if o.ctx.Err() != nil {
+			delay = 0
+		case s.ctx.Err() == nil:
+			s.keepForRetry(b, err)
+			for _, old := range s.takeExpired() {
+				s.giveUp(old, err)
+			}
+			delay = delays.NextBackOff()
+		default:
 			return
 		}
-		fate, err := o.attemptAgain(owner, p)
-		failed = fate == ""
-		if !failed {
-			o.leave(owner, p, fate)
-		}
-		for _, old := range o.advance(b, failed, err) {
-			o.leave(owner, old, o.giveUp(old.spans, err))
+		if s.endRetrying(result) {
+			return
 		}
 	}
 }
 
-func (o *Outbox) attemptAgain(owner tenant.ID, p *parked) (Fate, error) {
-	td, err := p.proto.open()
-	if err != nil {
-		return o.fateOf(p.spans, consumererror.NewPermanent(err))
-	}
-	return o.attempt(o.ctx, owner, p.spans, td)
+func (s *sender) nextFailed() *batch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := s.failed[0]
+	s.failed[0], s.failed = nil, s.failed[1:]
+	return b
 }
 
-// first returns the next batch to try. If there is none, the backlog is over.
-func (o *Outbox) first(owner tenant.ID, b *backlog) *parked {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if len(b.batches) == 0 {
-		delete(o.backlogs, owner)
+// takeExpired returns the batches that are past max_elapsed_time.
+func (s *sender) takeExpired() (expired []*batch) {
+	if s.Retry.MaxElapsedTime == 0 {
 		return nil
 	}
-	return b.batches[0]
-}
-
-// advance moves past the batch that was tried. After a failure it returns those that have waited too long.
-func (o *Outbox) advance(b *backlog, failed bool, err error) (expired []*parked) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	tried := b.batches[0]
-	b.batches[0], b.batches = nil, b.batches[1:]
-	if !failed {
-		if b.failing {
-			o.Logger.Info("The next component is taking spans again")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failed = slices.DeleteFunc(s.failed, func(b *batch) bool {
+		old := time.Since(b.created) >= s.Retry.MaxElapsedTime
+		if old {
+			expired = append(expired, b)
 		}
-		b.failing = false
-		return nil
-	}
-	o.noteFailure(b, err)
-	// It goes last, so that a batch which always fails does not block the rest.
-	b.batches = append(b.batches, tried)
-	if limit := o.Retry.MaxElapsedTime; o.ctx.Err() == nil && (limit > 0 || !o.Retry.Enabled) {
-		b.batches = slices.DeleteFunc(b.batches, func(p *parked) bool {
-			old := o.Retry.Enabled && time.Since(p.since) >= limit || !o.Retry.Enabled && p == tried
-			if old {
-				expired = append(expired, p)
-			}
-			return old
-		})
-	}
+		return old
+	})
 	return expired
 }
 
-func (o *Outbox) leave(owner tenant.ID, p *parked, fate Fate) {
-	if fate != "" {
-		p.settle(fate, p.spans)
-		o.OnBacklog(owner, -p.heap())
+// endRetrying reports whether no failed batch is left.
+func (s *sender) endRetrying(last Result) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.failed) > 0 {
+		return false
 	}
+	if last == Sent {
+		s.Logger.Info("The next component is taking spans again")
+	}
+	s.retrying, s.failure = false, nil
+	s.endIfIdle()
+	return true
 }
 
-func (o *Outbox) wait(delay time.Duration) {
-	select {
-	case <-time.After(delay):
-		return
-	case <-o.hurry:
-	}
-	select {
-	case <-time.After(min(delay, hurriedInterval)):
-	case <-o.ctx.Done():
-	}
+func (s *sender) giveUp(b *batch, err error) {
+	s.Logger.Error("Gave up on spans that the next component did not take", zap.Int("spans", b.spans), zap.Error(err))
+	s.leave(b, RetriesExhausted)
 }

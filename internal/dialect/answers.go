@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
@@ -40,15 +39,42 @@ func refusalIn(result string) facts.Outcome {
 	return 0
 }
 
-// ReadAnswers adds what a span's messages say became of earlier requests.
-// Input messages are the bulk of a trace, so this is apart from Read: it is
-// needed only when a request has no span.
-func (r *Reader) ReadAnswers(source ptrace.Span, into *facts.Span) {
-	if into.Role != facts.Model && into.Role != facts.Agent && into.Role != facts.Step {
+// mayRefuse is a quick test of messages, which are the bulk of a trace. It looks only at how each JSON value begins.
+func mayRefuse(payload string) bool {
+	for at := 0; ; {
+		colon := strings.IndexByte(payload[at:], ':')
+		if colon < 0 {
+			return false
+		}
+		at += colon + 1
+		start := at
+		for start < len(payload) && (payload[start] == ' ' || payload[start] == '"' || payload[start] == '\\') {
+			start++
+		}
+		switch value := payload[start:]; {
+		case value == "" || !opensRefusal[value[0]]:
+		case refusalIn(value) != 0, strings.HasPrefix(value, "tool_approval_request"), strings.HasPrefix(value, "execution-denied"),
+			strings.HasSuffix(payload[:at], `"denied":`):
+			return true
+		}
+	}
+}
+
+// opensRefusal has the first byte of each value that mayRefuse looks for.
+var opensRefusal = func() (first [256]bool) {
+	first['t'], first['e'] = true, true
+	for _, refusal := range refusals {
+		first[refusal.text[0]] = true
+	}
+	return first
+}()
+
+// readAnswers adds what a span's messages say became of earlier requests.
+func (s *span) readAnswers() {
+	if s.Role != facts.Model && s.Role != facts.Agent && s.Role != facts.Step {
 		return
 	}
-	s, said := &r.span, answers{}
-	s.load(source, "", into)
+	said := answers{}
 	for _, read := range answerReaders {
 		read(s, said)
 	}
@@ -83,7 +109,7 @@ func readConventionsAnswers(s *span, said answers) {
 
 // read reads messages in the conventions' schema.
 func (a answers) read(payload string, inInput bool) {
-	if !containsAny(payload, "tool_call_response", "tool_approval_request") {
+	if !mayRefuse(payload) {
 		return
 	}
 	each(gjson.Parse(payload), func(message gjson.Result) {

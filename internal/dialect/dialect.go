@@ -3,10 +3,8 @@
 package dialect
 
 import (
-	"encoding/hex"
 	"strings"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
@@ -51,7 +49,7 @@ type Reader struct{ span span }
 // Read sets into to the facts of a span of the named instrumentation scope.
 // Strings in the facts may share memory with the span.
 func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
-	*into = facts.Span{ID: source.SpanID(), Title: facts.Digest(source.Name())}
+	*into = facts.Span{ID: source.SpanID()}
 	into.Shape = facts.Shape{Parent: source.ParentSpanID(), Start: source.StartTimestamp(), End: source.EndTimestamp()}
 	into.Mark(facts.Entry, isEntry(source))
 	into.Mark(facts.Failed, source.Status().Code() == ptrace.StatusCodeError)
@@ -63,9 +61,11 @@ func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
 	s.readEditable()
 	into.Arrived = into.Shape
 	if s.ours {
-		s.Traits |= facts.Annotated
-		s.readOurs()
+		s.readUpstream()
+		s.restoreOriginals()
 	}
+	into.Content = digestContent(source, s.ours)
+	defer into.ClipTexts()
 	if !s.marked && !hasGenAIScope(scope) {
 		into.CallID, into.Arrived.CallID = "", ""
 		s.readEvents() // A policy's decision may be on any span.
@@ -75,6 +75,7 @@ func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
 		read(s)
 	}
 	s.settle()
+	s.readAnswers()
 }
 
 // MayBeGenAI is a quick test that holds for every span to which Read gives a role.
@@ -86,9 +87,6 @@ func MayBeGenAI(source ptrace.Span, scope string) bool {
 	}
 	return hasGenAIScope(scope)
 }
-
-// MayBeRoot reports whether a span is a root should its parent never come.
-func MayBeRoot(source ptrace.Span) bool { return source.ParentSpanID().IsEmpty() || isEntry(source) }
 
 // hasGenAIScope recognises the instrumentations whose spans can lack every GenAI attribute.
 func hasGenAIScope(scope string) bool { return scope == adkScope || scope == claudeCodeScope }
@@ -113,42 +111,16 @@ func readLinks(source ptrace.Span, into *facts.Span) {
 	}
 }
 
-// readOurs reads what an earlier pass wrote, and puts back the values that it repaired.
-func (s *span) readOurs() {
-	restored := false
+// restoreOriginals puts back the attributes that an earlier pass repaired.
+func (s *span) restoreOriginals() {
 	for name, value := range s.source.Attributes().All() {
-		switch name {
-		case attr.Synthetic:
-			s.Mark(facts.Synthetic, value.Bool())
-		case attr.Incomplete:
-			s.Incomplete = facts.ParseIncomplete(value.Str())
-		case attr.OriginalParent:
-			if raw, err := hex.DecodeString(value.Str()); err == nil && (len(raw) == 0 || len(raw) == len(s.Parent)) {
-				s.Parent = pcommon.SpanID{}
-				copy(s.Parent[:], raw)
-			}
-		case attr.OriginalStart:
-			restoreTime(&s.Start, value)
-		case attr.OriginalEnd:
-			restoreTime(&s.End, value)
-		default:
-			if own, isOriginal := strings.CutPrefix(name, attr.Original); isOriginal {
-				if k, known := lookup(own); known {
-					s.set(k, value)
-					restored = true
-				}
+		if own, isOriginal := strings.CutPrefix(name, attr.Original); isOriginal {
+			if k, known := lookup(own); known {
+				s.set(k, value)
 			}
 		}
 	}
-	if restored {
-		s.readEditable()
-	}
-}
-
-func restoreTime(time *pcommon.Timestamp, value pcommon.Value) {
-	if value.Type() == pcommon.ValueTypeInt {
-		*time = pcommon.Timestamp(value.Int())
-	}
+	s.readEditable()
 }
 
 // readEditable reads the attributes that a repair can change.

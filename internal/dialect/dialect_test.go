@@ -25,7 +25,6 @@ func read(name, scope string, attributes attrs, edits ...func(ptrace.Span)) (rea
 	}
 	var reader dialect.Reader
 	reader.Read(source, scope, &read)
-	reader.ReadAnswers(source, &read)
 	return read, source
 }
 

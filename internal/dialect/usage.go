@@ -125,6 +125,12 @@ func Recount(name string, value pcommon.Value, before, after facts.Usage) (count
 	return count, count != old
 }
 
+// IsAlias reports whether an attribute is one that counts are read from, and not a mere detail.
+func IsAlias(name string) bool {
+	_, known := lookup(name)
+	return known
+}
+
 // usageFamilies prefix the open-ended details of usage, which some backends add to their totals.
 var usageFamilies = []string{"gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.", "ai.usage."}
 

@@ -78,17 +78,19 @@ func (s *span) readVercelRequests() {
 	s.Mark(facts.RequestsCut, isCut(payload))
 	// Most tools that a provider defines are also run by it.
 	if len(s.Requests) > 0 && s.contains(vercelToolsKey, `"type":"provider`) {
+		byProvider := map[string]bool{}
 		each(gjson.Parse(s.str(vercelToolsKey)), func(encoded gjson.Result) {
 			if tool := gjson.Parse(encoded.String()); strings.HasPrefix(text(tool.Get("type")), "provider") {
-				s.markOptionalIf(func(name string) bool { return name == text(tool.Get("name")) })
+				byProvider[text(tool.Get("name"))] = true
 			}
 		})
+		s.markOptionalIf(func(name string) bool { return byProvider[name] })
 	}
 }
 
 func readVercelAnswers(s *span, said answers) {
 	payload := s.str(vercelMessagesKey, mastraMessagesKey)
-	if !strings.Contains(payload, "tool-result") {
+	if !mayRefuse(payload) {
 		return
 	}
 	messages := gjson.Parse(payload)

@@ -30,7 +30,7 @@ const (
 )
 
 // Trait is a set of things that are true of a span.
-type Trait uint32
+type Trait uint64
 
 const (
 	// Failed marks an error status, or a framework's own sign of failure.
@@ -75,6 +75,15 @@ const (
 	CopiesUsage
 	// Annotated marks a span that came with attributes of ours.
 	Annotated
+	// Late marks a span that a processor upstream released after others of its trace.
+	Late
+	// HistoryWhole and HistoryLost say what a processor upstream knew of the earlier parts of an incomplete trace.
+	HistoryWhole
+	HistoryLost
+	// Overflow marks an added span that only carries events for which its parent had no room.
+	Overflow
+	// Dropped marks a released span that was discarded.
+	Dropped
 )
 
 // Shape holds the values of a span that a repair can change.
@@ -100,12 +109,13 @@ type Span struct {
 	Traits Trait
 	// Incomplete is why a processor upstream cut the trace short.
 	Incomplete Incomplete
-	// Override is the position, from 1, of the first override that matches.
-	Override uint8
-	Outcome  Outcome
+	// Part is the number of the release that the span left that processor in, if it was not the first.
+	Part    uint32
+	Outcome Outcome
 
-	// Digests, which are only compared. Arguments is 0 when they are not visible.
-	Scope, Resource, Title, Arguments uint32
+	// Digests, which are only compared. Each is 0 where there is nothing to digest. Content is of the span as it
+	// was emitted, Override of the first override that matches, and Settings of those of the processor upstream.
+	Scope, Resource, Content, Arguments, Override, Settings uint32
 
 	// Name is the name of the agent or tool. On a model call it is the agent's.
 	Name string
@@ -124,10 +134,10 @@ type Span struct {
 	// For reports: the span's own name, its service, and its value of the attribute that groups totals.
 	Label, Service, Group string
 
-	// The rest is set once the span has left.
+	// Billed is what the span billed when it left. Before then, it is what a processor upstream billed.
 	Billed Usage
-	// Reported has a bit for each rule whose finding on this span was written.
-	Reported    uint32
+	// Reported names the rules whose findings on this span have been written.
+	Reported    []string
 	CallRecords []CallRecord
 }
 
@@ -181,7 +191,7 @@ type Link struct {
 	Kind LinkKind
 }
 
-// Told records that a span left carrying a call, and the state it gave.
+// CallRecord says that a span left with the attributes of a call, and in which state.
 type CallRecord struct {
 	Call  pcommon.SpanID
 	State uint32

@@ -52,6 +52,18 @@ func (u *Usage) Take(total Count, other Usage) {
 	}
 }
 
+// Disjoint takes the subsets out of their totals, so that each token is in one count.
+func (u Usage) Disjoint() Usage {
+	u[Input], u[Output] = u[Input]-u.Cached(), u[Output]-u[Reasoning]
+	return u
+}
+
+// Nested is the reverse of Disjoint.
+func (u Usage) Nested() Usage {
+	u[Input], u[Output] = u[Input]+u.Cached(), u[Output]+u[Reasoning]
+	return u
+}
+
 // Clip shrinks the subsets to fit inside their totals.
 func (u *Usage) Clip() {
 	u[CacheRead] = min(u[CacheRead], u[Input])

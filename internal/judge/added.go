@@ -21,20 +21,23 @@ func (w *writer) create(n *model.Node) {
 	if from.Released {
 		from = w.leavingIn(n.Resource)
 	}
-	source := w.span(from)
-	span := ptrace.NewSpan()
-	span.SetTraceID(w.ID)
-	span.SetSpanID(n.ID)
-	span.SetKind(ptrace.SpanKindInternal)
-	span.SetFlags(source.Flags() & traceFlags)
-	source.TraceState().CopyTo(span.TraceState())
-	span.SetName(n.Label)
-	span.Attributes().PutBool(attr.Synthetic, true)
 	if w.created == nil {
 		w.created = map[*model.Node]pack.Span{}
 	}
-	w.created[n] = pack.Span{Span: span, Origin: source.Origin}
+	w.created[n] = w.newSpan(n.ID, n.Label, w.span(from))
+}
+
+func (w *writer) newSpan(id pcommon.SpanID, name string, source pack.Span) pack.Span {
+	span := ptrace.NewSpan()
+	span.SetTraceID(w.ID)
+	span.SetSpanID(id)
+	span.SetKind(ptrace.SpanKindInternal)
+	span.SetFlags(source.Flags() & traceFlags)
+	source.TraceState().CopyTo(span.TraceState())
+	span.SetName(name)
+	span.Attributes().PutBool(attr.Synthetic, true)
 	w.result.Added++
+	return pack.Span{Span: span, Origin: source.Origin}
 }
 
 // leavingIn returns a real span of the resource that has yet to leave. Evaluation.Repair adds no span without one.
@@ -81,7 +84,8 @@ func (w *writer) copyStatus(c *model.Call, status ptrace.Status) {
 		return
 	}
 	if last := c.Attempts[len(c.Attempts)-1].Head(); !last.Released {
-		w.span(last).Status().CopyTo(status)
+		status.SetCode(w.span(last).Status().Code())
+		status.SetMessage(facts.Clip(w.span(last).Status().Message()))
 	}
 }
 

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"fmt"
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -8,11 +9,25 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
 // idle is the reason for which a span left without its agent, in a trace that was not cut short.
 const idle = "idle"
+
+func (w *writer) annotateRelease(n *model.Node, attributes pcommon.Map, this release) {
+	if this.late && n.Index >= 0 && (n.Is(facts.Late) || !n.Is(facts.Synthetic)) {
+		attributes.PutBool(attr.Late, true)
+		w.result.Late++
+	}
+	number := this.number
+	if n.Settings == this.settings {
+		number = max(number, n.Part)
+	}
+	if number > 1 {
+		attributes.PutInt(attr.Part, int64(number))
+		attributes.PutStr(attr.Settings, fmt.Sprintf("%08x", this.settings))
+	}
+}
 
 func (w *writer) annotateVerdict() {
 	// covered is set on a node with the verdict on it or above it.
@@ -32,12 +47,20 @@ func (w *writer) annotateVerdict() {
 			attributes.PutStr(attr.Verdict, string(w.Verdict))
 		}
 		switch {
-		case !n.IsGenAI():
-		case w.Incomplete != 0:
-			attributes.PutStr(attr.Incomplete, w.Incomplete.String())
-		case n.LacksAgent():
+		case w.Incomplete != 0 && (n.IsGenAI() || n == w.host):
+			w.annotateIncomplete(attributes)
+		case n.IsGenAI() && n.LacksAgent():
 			attributes.PutStr(attr.Incomplete, idle)
 		}
+	}
+}
+
+func (w *writer) annotateIncomplete(attributes pcommon.Map) {
+	attributes.PutStr(attr.Incomplete, w.Incomplete.String())
+	if w.HistoryLost {
+		attributes.PutStr(attr.History, attr.HistoryLost)
+	} else if !w.Partial {
+		attributes.PutStr(attr.History, attr.HistoryWhole)
 	}
 }
 
@@ -85,7 +108,7 @@ func (w *writer) annotateFindings() {
 		f := &w.Findings[i]
 		carrier := f.Node
 		if carrier.Released {
-			if carrier.Reported&reportedBit(f.Rule) != 0 {
+			if slices.Contains(carrier.Reported, f.Rule.Name) {
 				continue
 			}
 			carrier = w.host
@@ -106,7 +129,9 @@ func (w *writer) annotateFindings() {
 		w.result.Findings = append(w.result.Findings, f.Rule)
 	}
 	for _, f := range w.Findings {
-		f.Node.Reported |= reportedBit(f.Rule)
+		if !slices.Contains(f.Node.Reported, f.Rule.Name) {
+			f.Node.Reported = append(f.Node.Reported, f.Rule.Name)
+		}
 	}
 	for n, list := range names {
 		slices.Sort(list)
@@ -117,11 +142,13 @@ func (w *writer) annotateFindings() {
 	}
 }
 
-func reportedBit(rule *rules.Rule) uint32 { return 1 << rule.Position() }
-
 // addEvent adds an event at the span's end, and returns its attributes.
 func (w *writer) addEvent(n *model.Node, name string) pcommon.Map {
-	event := w.span(n).Events().AppendEmpty()
+	events := w.span(n).Events()
+	if events.Len() == 0 || !isOurEvent(events.At(events.Len()-1)) {
+		w.withEvents = append(w.withEvents, n)
+	}
+	event := events.AppendEmpty()
 	event.SetName(name)
 	event.SetTimestamp(max(n.Now.Start, n.Now.End))
 	return event.Attributes()

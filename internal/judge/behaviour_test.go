@@ -12,6 +12,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
@@ -186,13 +187,15 @@ func TestOverrides(t *testing.T) {
 	}
 }
 
-func TestGatewayReplacesAPlaceholderWithTheRealSpan(t *testing.T) {
+func TestGatewayWithOtherSettingsReplacesAPlaceholderWithTheRealSpan(t *testing.T) {
 	b, _, _ := overrun()
 	sidecar := newReleaser(t, under(judge.Repair))
 	first := sidecar.release(b.Spans[:2], 0)
 	require.Len(t, first.With(attr.Synthetic), 1)
 
-	gateway := newReleaser(t, under(judge.Repair))
+	settings := under(judge.Repair)
+	settings.Closure = rules.Containment
+	gateway := newReleaser(t, settings)
 	out := gateway.release(slices.Concat(first, sidecar.release(b.Spans[2:], 0)), 0)
 	assert.Empty(t, out.With(attr.Synthetic))
 	assert.Equal(t, 1, gateway.last.Replaced)
@@ -213,10 +216,10 @@ func TestForgedBillIsRewritten(t *testing.T) {
 	assert.Equal(t, agenttest.Tokens{Input: 100, Output: 10}, whole(t, under(judge.Annotate), b.Spans).Bill())
 }
 
-func TestDamagedMemoryCutsTheTraceShort(t *testing.T) {
+func TestDamagedHistoryCutsTheTraceShort(t *testing.T) {
 	b, _, _ := overrun()
 	c := newReleaser(t, under(judge.Annotate))
-	c.memory = judge.Memory{Facts: []byte{9, 9}, GenAI: true}
+	c.history = history.History{Facts: []byte{9, 9}, GenAI: true}
 	assert.Equal(t, "memory", c.release(b.Spans, 0).Named("agent")[attr.Incomplete])
 }
 
@@ -248,7 +251,7 @@ func BenchmarkRecordings(b *testing.B) {
 		}
 		b.StartTimer()
 		for _, trace := range copies {
-			c.judge.Open(trace[0].TraceID(), trace, judge.Memory{}, 0).Release(true)
+			c.judgeAll(trace, 0)
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(spans)), "ns/span")

@@ -11,14 +11,14 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 )
 
-// telling is a released span's account of a call.
-type telling struct {
+// writtenCall is the record of a call that a released span carried.
+type writtenCall struct {
 	by *model.Node
 	*facts.CallRecord
 }
 
 func (w *writer) annotateCalls() {
-	told := w.tellings()
+	written := w.writtenCalls()
 	for _, c := range w.Calls {
 		for i, attempt := range c.Attempts {
 			if n := attempt.Head(); len(c.Attempts) > 1 && !n.Released {
@@ -26,7 +26,7 @@ func (w *writer) annotateCalls() {
 			}
 		}
 		state := stateOf(c)
-		earlier := w.lastTelling(c, told)
+		earlier := w.lastWritten(c, written)
 		if earlier.by != nil && earlier.State == state {
 			continue
 		}
@@ -41,7 +41,7 @@ func (w *writer) annotateCalls() {
 		}
 		if earlier.by != nil {
 			attributes.PutStr(attr.CallSupersedes, earlier.by.ID.String())
-			delete(told, earlier.Call)
+			delete(written, earlier.Call)
 			*earlier.CallRecord = facts.CallRecord{}
 		}
 		carrier.CallRecords = append(carrier.CallRecords, facts.CallRecord{Call: w.keyOf(c), State: state})
@@ -65,37 +65,37 @@ func (w *writer) keyOf(c *model.Call) pcommon.SpanID {
 	return w.PlaceholderID(c.Request)
 }
 
-func (w *writer) tellings() map[pcommon.SpanID]telling {
+func (w *writer) writtenCalls() map[pcommon.SpanID]writtenCall {
 	if w.released == 0 {
 		return nil
 	}
-	told := map[pcommon.SpanID]telling{}
-	for _, n := range slices.Concat(w.Nodes, w.Added) {
+	written := map[pcommon.SpanID]writtenCall{}
+	for n := range w.All {
 		for i := range n.CallRecords {
 			if n.CallRecords[i].State != 0 {
-				told[n.CallRecords[i].Call] = telling{n, &n.CallRecords[i]}
+				written[n.CallRecords[i].Call] = writtenCall{n, &n.CallRecords[i]}
 			}
 		}
 	}
-	return told
+	return written
 }
 
-func (w *writer) lastTelling(c *model.Call, told map[pcommon.SpanID]telling) (last telling) {
-	if len(told) == 0 {
+func (w *writer) lastWritten(c *model.Call, written map[pcommon.SpanID]writtenCall) (last writtenCall) {
+	if len(written) == 0 {
 		return last
 	}
 	for n := range c.Spans {
-		last = cmp.Or(told[n.ID], last)
+		last = cmp.Or(written[n.ID], last)
 	}
 	if last.by == nil && c.Request != nil {
 		for id := range w.PlaceholderIDs(c.Request) {
-			last = cmp.Or(last, told[id])
+			last = cmp.Or(last, written[id])
 		}
 	}
 	return last
 }
 
-// carrier returns the one span that tells of a call, and the attributes to tell it in.
+// carrier returns the one span that carries the record of a call, and the attributes to write it in.
 func (w *writer) carrier(c *model.Call) (*model.Node, pcommon.Map) {
 	if c.Added != nil && !c.Added.Released {
 		return c.Added, w.span(c.Added).Attributes()

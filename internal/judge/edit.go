@@ -69,6 +69,12 @@ func editCallID(attributes pcommon.Map, id string) {
 	}
 }
 
+// Each edit adds an original to the span. Past these limits, details of usage stay as they are; the counts themselves never do.
+const (
+	maxEdits      = 64
+	maxEditedName = 128
+)
+
 func editUsage(attributes pcommon.Map, before, after facts.Usage, keepZeros bool) {
 	type change struct {
 		name  string
@@ -76,7 +82,7 @@ func editUsage(attributes pcommon.Map, before, after facts.Usage, keepZeros bool
 	}
 	var changes []change
 	for name, value := range attributes.All() {
-		if count, differs := dialect.Recount(name, value, before, after); differs {
+		if count, differs := dialect.Recount(name, value, before, after); differs && (dialect.IsAlias(name) || len(changes) < maxEdits && len(name) <= maxEditedName) {
 			changes = append(changes, change{name, count})
 		}
 	}

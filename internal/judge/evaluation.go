@@ -38,66 +38,80 @@ type Evaluation struct {
 
 // Check judges a whole trace from its facts, and repairs nothing.
 func (p *Policy) Check(id pcommon.TraceID, spans []facts.Span) *Evaluation {
-	return p.rule(new(model.Builder).Build(id, spans, 0, 0, p.options))
+	return p.evaluate(new(model.Builder).Build(id, spans, 0, model.Completeness{}, p.options))
 }
 
-func (p *Policy) rule(t *model.Trace) *Evaluation {
-	r := &Evaluation{Trace: t, contract: p.contract, action: p.actionsIn(t)}
+func (p *Policy) evaluate(t *model.Trace) *Evaluation {
+	e := &Evaluation{Trace: t, contract: p.contract, action: p.actionsIn(t)}
 	if t.HasGenAI {
-		r.Findings = slices.DeleteFunc(rules.Check(t, p.contract), func(f rules.Finding) bool { return r.action(f.Rule, f.Node) == Ignore })
-		r.decide()
+		e.Findings = slices.DeleteFunc(rules.Check(t, p.contract), func(f rules.Finding) bool { return e.action(f.Rule, f.Node) == Ignore })
+		e.decide()
 	}
-	return r
+	return e
 }
 
 // Repair makes, in the model, the repairs that the policy asks for.
-func (r *Evaluation) Repair() {
-	if !r.HasGenAI {
+func (e *Evaluation) Repair() {
+	if !e.HasGenAI {
 		return
 	}
-	// An added span needs its resource, and the memory of a released span has none.
+	// An added span needs its resource, and the history of a released span has none.
 	var resources map[uint32]bool
-	r.stale = repair.Apply(r.Trace, r.Findings, r.contract, func(rule *rules.Rule, n *model.Node) bool {
+	e.stale = repair.Apply(e.Trace, e.Findings, e.contract, func(rule *rules.Rule, n *model.Node) bool {
 		if n.Released && resources == nil {
 			resources = map[uint32]bool{}
-			for _, other := range r.Nodes {
+			for _, other := range e.Nodes {
 				resources[other.Resource] = resources[other.Resource] || !other.Released
 			}
 		}
-		return r.action(rule, n) == Repair && (!n.Released || resources[n.Resource])
+		return e.action(rule, n) == Repair && (!n.Released || resources[n.Resource])
 	})
-	r.decide()
+	e.decide()
 }
 
-func (r *Evaluation) decide() {
-	var remains, repaired bool
-	for i := range r.Findings {
-		f := &r.Findings[i]
-		if f.Repaired = f.Cured(r.Trace, r.contract); f.Rule.Level == rules.Error {
+func (e *Evaluation) decide() {
+	var remains, repaired, warned bool
+	isSettled := e.settledFindings()
+	for i := range e.Findings {
+		f := &e.Findings[i]
+		switch f.Repaired = f.Cured(e.Trace, e.contract); {
+		case isSettled(f):
+		case f.Rule.Level == rules.Error:
 			remains, repaired = remains || !f.Repaired, repaired || f.Repaired
+		default:
+			warned = true
 		}
 	}
 	switch {
 	case remains:
-		r.Verdict = Violated
+		e.Verdict = Violated
 	case repaired:
-		r.Verdict = Repaired
-	case r.Incomplete != 0 || slices.ContainsFunc(r.Nodes, lacksAgent):
-		r.Verdict = Undecided
-	case len(r.Findings) > 0:
-		r.Verdict = Warned
+		e.Verdict = Repaired
+	case e.Incomplete != 0 || e.Partial || slices.ContainsFunc(e.Nodes, lacksAgent):
+		e.Verdict = Undecided
+	case warned:
+		e.Verdict = Warned
 	default:
-		r.Verdict = Clean
+		e.Verdict = Clean
 	}
 }
 
 func lacksAgent(n *model.Node) bool { return n.IsGenAI() && n.LacksAgent() }
 
-// drops reports whether a finding whose action is drop remains on a whole trace that has its agent.
-func (r *Evaluation) drops() bool {
-	if !slices.ContainsFunc(r.Findings, func(f rules.Finding) bool { return !f.Repaired && r.action(f.Rule, f.Node) == Drop }) {
-		return false
+// settledFindings returns a test for the findings of earlier runs, which have no say in the verdict of a later one.
+func (e *Evaluation) settledFindings() func(*rules.Finding) bool {
+	reported := func(f rules.Finding) bool { return f.Node.Released && slices.Contains(f.Node.Reported, f.Rule.Name) }
+	if !slices.ContainsFunc(e.Findings, reported) {
+		return func(*rules.Finding) bool { return false }
 	}
-	hasAgent := slices.ContainsFunc(r.Nodes, func(n *model.Node) bool { return n.Role == facts.Agent })
-	return r.Incomplete == 0 && (hasAgent || !slices.ContainsFunc(r.Nodes, lacksAgent))
+	runs, leaving := e.Runs(), map[*model.Node]bool{}
+	for i, n := range e.Nodes {
+		if !n.Released && runs[i] != nil {
+			leaving[runs[i]] = true
+		}
+	}
+	return func(f *rules.Finding) bool {
+		run := runs[f.Node.Position()]
+		return len(leaving) > 0 && run != nil && !leaving[run] && reported(*f)
+	}
 }

@@ -7,15 +7,16 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
-// releaser releases the parts of one trace, and remembers them as the processor does.
+// releaser releases the parts of one trace, and keeps their history as the processor does.
 type releaser struct {
-	judge  *judge.Judge
-	memory judge.Memory
-	last   judge.Result
+	judge   *judge.Judge
+	history history.History
+	last    judge.Result
 }
 
 func newReleaser(t testing.TB, settings judge.Settings) *releaser {
@@ -28,9 +29,19 @@ func (c *releaser) release(spans agenttest.Spans, cut facts.Incomplete) agenttes
 	if len(spans) == 0 {
 		return nil
 	}
-	c.last = c.judge.Open(spans[0].TraceID(), spans.Clone(), c.memory, cut).Release(true)
-	c.memory = c.last.Memory
+	c.last = c.judgeAll(spans.Clone(), cut)
+	c.history = c.last.History
 	return c.last.Spans
+}
+
+// judgeAll changes the spans, and not the history.
+func (c *releaser) judgeAll(spans agenttest.Spans, cut facts.Incomplete) judge.Result {
+	read, summary := c.judge.ReadAll(spans)
+	in := judge.Input{ID: spans[0].TraceID(), Facts: read, GenAI: summary.GenAI, History: c.history, Early: cut}
+	if cut == facts.ByRestart {
+		in.Early, in.Restarted = 0, true
+	}
+	return c.judge.Open(in).Release(spans, true)
 }
 
 func whole(t testing.TB, settings judge.Settings, spans agenttest.Spans) agenttest.Spans {

@@ -4,40 +4,27 @@
 package judge
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
-// Memory is what is kept of a trace that has left. It holds no content.
-type Memory struct {
-	// Facts encodes the released spans. It is nil once the memory has been shrunk.
-	Facts      []byte
-	Incomplete facts.Incomplete
-	// GenAI is false if only spans that are none of our business have left.
-	GenAI, Dropped bool
-}
-
-// Shrunk returns the least that can be remembered: that the trace left, and so is now cut short.
-func (m Memory) Shrunk() Memory {
-	return Memory{Incomplete: cmp.Or(m.Incomplete, facts.ByMemory), GenAI: m.GenAI, Dropped: m.Dropped}
-}
-
-// Judge reads and rules on traces. It keeps scratch space, so each goroutine needs its own.
+// Judge reads spans and evaluates traces. It keeps scratch space, so each goroutine needs its own.
 type Judge struct {
 	policy  *Policy
 	reader  dialect.Reader
 	builder model.Builder
+	encoder facts.Encoder
+	current facts.Span
 	facts   []facts.Span
-	encoded []byte
 }
 
 // maxScratchSpans bounds the scratch space that outlasts a trace.
@@ -46,119 +33,131 @@ const maxScratchSpans = 1024
 // New returns a judge that applies the policy.
 func New(policy *Policy) *Judge { return &Judge{policy: policy} }
 
-// Read sets into to all that Policy.Check and a report need of a span.
-func (j *Judge) Read(span pack.Span, into *facts.Span) {
-	j.read(span, into)
-	j.reader.ReadAnswers(span.Span, into)
-	into.Label = span.Name()
-	if service, named := span.Origin.Resource.Resource().Attributes().Get("service.name"); named {
-		into.Service = service.AsString()
-	}
+// MayBeGenAI is a quick test that holds for every span to which reading gives a role.
+func (j *Judge) MayBeGenAI(span ptrace.Span, scope string) bool {
+	return dialect.MayBeGenAI(span, scope)
 }
 
-func (j *Judge) read(span pack.Span, into *facts.Span) {
+// Read sets into to the facts of a span.
+func (j *Judge) Read(span pack.Span, into *facts.Span) {
 	j.reader.Read(span.Span, span.Origin.Scope.Scope().Name(), into)
 	into.Resource, into.Override = span.Origin.ResourceDigest, j.policy.match(span)
 }
 
-// Hearing is a trace that has been read and may be released.
-type Hearing struct {
-	judge *Judge
-	trace *model.Trace
-	// facts has the released spans, then those of spans.
-	facts  []facts.Span
-	spans  []pack.Span
-	memory Memory
+// ReadAll returns the encoded facts of spans, and their summary.
+func (j *Judge) ReadAll(spans []pack.Span) (encoded []byte, summary facts.Summary) {
+	// After a panic too, the encoder must be left empty.
+	defer func() { encoded = j.encoder.Take() }()
+	for _, span := range spans {
+		j.Read(span, &j.current)
+		j.encoder.Add(&j.current)
+		summary.Add(j.current.Summary())
+	}
+	return nil, summary
 }
 
-// Open reads a trace's spans beside the memory of those that have left.
-// The hearing is valid until the judge opens another.
-func (j *Judge) Open(id pcommon.TraceID, spans []pack.Span, memory Memory, cut facts.Incomplete) *Hearing {
+// Input is some spans of one trace, and all else that their result depends on.
+type Input struct {
+	ID pcommon.TraceID
+	// Facts is what ReadAll gave for the spans, and GenAI whether any has a role.
+	Facts   []byte
+	GenAI   bool
+	History history.History
+	// Early is why the spans leave before their window has ended, if they do.
+	Early facts.Incomplete
+	// Restarted is set if an earlier run of the processor may have released spans that History lacks.
+	Restarted bool
+}
+
+func (in *Input) completeness() model.Completeness {
+	c := model.Completeness{Incomplete: cmp.Or(in.History.Incomplete, in.Early), HistoryLost: in.History.Lost || in.Restarted}
+	if c.Partial = c.HistoryLost || in.Early != 0; in.Restarted {
+		c.Incomplete = cmp.Or(c.Incomplete, facts.ByRestart)
+	}
+	return c
+}
+
+// Trace is an input that has been rebuilt, and may be released.
+type Trace struct {
+	judge *Judge
+	input Input
+	// model is nil for a trace with no GenAI span.
+	model *model.Trace
+	// facts has the released spans, then the input's.
+	facts    []facts.Span
+	released int
+}
+
+// Open rebuilds a trace from its facts. It is valid until the judge opens another.
+func (j *Judge) Open(in Input) *Trace {
+	t := &Trace{judge: j, input: in}
+	if !in.GenAI && !in.History.GenAI {
+		return t
+	}
 	clear(j.facts)
-	all, err := facts.Decode(j.facts[:0], memory.Facts)
+	earlier, err := facts.Decode(j.facts[:0], in.History.Facts)
 	if err != nil {
-		memory = memory.Shrunk()
+		t.input.History = in.History.Shrunk()
 	}
-	released := len(all)
-	all = slices.Grow(all, len(spans))[:released+len(spans)]
-	for i, span := range spans {
-		j.read(span, &all[released+i])
-	}
-	if j.facts = all; cap(all) > maxScratchSpans {
+	t.released = len(earlier)
+	t.facts, _ = facts.Decode(earlier, in.Facts) // The bytes never left memory.
+	if j.facts = t.facts; cap(t.facts) > maxScratchSpans {
 		j.facts = nil
 	}
-	cut = cmp.Or(memory.Incomplete, cut)
-	t := j.builder.Build(id, all, released, cut, j.policy.options)
-	if slices.ContainsFunc(t.Calls, (*model.Call).LacksSpan) {
-		answered := false
-		for i, span := range spans {
-			j.reader.ReadAnswers(span.Span, &all[released+i])
-			answered = answered || len(all[released+i].Answers) > 0
-		}
-		if answered {
-			t = j.builder.Build(id, all, released, cut, j.policy.options)
-		}
+	if rebuilt := j.builder.Build(in.ID, t.facts, t.released, t.input.completeness(), j.policy.options); rebuilt.HasGenAI {
+		t.model = rebuilt
 	}
-	return &Hearing{judge: j, trace: t, facts: all, spans: spans, memory: memory}
+	return t
 }
 
 // HasGenAI reports whether the trace is any of our business.
-func (h *Hearing) HasGenAI() bool { return h.trace.HasGenAI }
+func (t *Trace) HasGenAI() bool { return t.model != nil }
 
-// Awaits reports whether the trace lacks a root, a parent or a requested call.
-func (h *Hearing) Awaits() bool { return h.trace.Awaits() }
+// Awaits reports whether a GenAI trace lacks a root, a parent, a requested call or the end of a span.
+func (t *Trace) Awaits() bool { return t.model.Awaits() }
 
-// Result is what became of the spans of a hearing.
-// The spans that came, plus Added, equal Spans plus Copies, Replaced and Dropped.
-type Result struct {
-	Spans   []pack.Span
-	Verdict Verdict
-	// Findings has the rule of each finding that no earlier release reported.
-	Findings []*rules.Rule
-	// Copies were redelivered, and Replaced are added spans that real ones have made wrong.
-	Added, Copies, Replaced, Dropped, Late int
-	DroppedTokens                          facts.Usage
-	Memory                                 Memory
+// Release repairs and annotates the input's spans in place. It drops them only if mayDrop is set.
+func (t *Trace) Release(spans []pack.Span, mayDrop bool) Result {
+	if t.input.GenAI && len(spans) != len(t.facts)-t.released {
+		panic("the spans are not those that were read")
+	}
+	if parts := t.upstreamParts(spans); parts != nil {
+		return t.releaseAgain(parts, mayDrop)
+	}
+	return t.release(spans, mayDrop)
 }
 
-// Release repairs and annotates the spans in place. It drops them only if mayDrop is set.
-func (h *Hearing) Release(mayDrop bool) Result {
-	t := h.trace
-	result := Result{Spans: h.spans, Memory: h.memory}
-	if t.HasGenAI {
-		evaluation := h.judge.policy.rule(t)
-		evaluation.Repair()
-		result = write(evaluation, h.spans, len(h.facts)-len(h.spans), h.memory.GenAI)
-		result.Memory = Memory{Incomplete: t.Incomplete, GenAI: true, Dropped: h.memory.Dropped || mayDrop && !h.memory.GenAI && evaluation.drops()}
-	}
-	if result.Memory.Dropped {
-		for _, n := range t.Nodes {
-			if !n.Released {
-				result.DroppedTokens.Add(n.Bill)
-			}
+func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
+	before := t.input.History
+	if t.model == nil {
+		if before.Parts++; before.Facts == nil {
+			before.Facts = t.input.Facts
+		} else {
+			before.Facts = slices.Concat(before.Facts, t.input.Facts)
 		}
-		result.Dropped, result.Spans = len(result.Spans), nil
+		return Result{Spans: spans, History: before}
 	}
-	result.Memory.Facts = h.remember()
+	evaluation := t.judge.policy.evaluate(t.model)
+	evaluation.Repair()
+	if mayDrop {
+		evaluation.markDropped()
+	}
+	result := write(evaluation, spans, t.released, release{number: before.Parts + 1, late: before.GenAI, settings: t.judge.policy.digest})
+	result.History = history.History{
+		Facts: t.encodeHistory(), Parts: before.Parts + 1, GenAI: true, Incomplete: t.model.Incomplete, Lost: t.model.HistoryLost,
+	}
 	return result
 }
 
-// remember encodes the trace as it now stands downstream.
-func (h *Hearing) remember() []byte {
-	t := h.trace
-	spans := make([]*facts.Span, 0, len(t.Nodes)+len(t.Added))
-	for _, list := range [...][]*model.Node{t.Nodes, t.Added} {
-		for _, n := range list {
-			n.Arrived, n.Billed, n.Links = n.Now, n.Bill, append(n.Links, n.NewLinks...)
-			if n.Label = ""; n.Is(facts.Synthetic) {
-				n.Shape = n.Now
-			}
-			spans = append(spans, n.Span)
+// encodeHistory encodes the trace as it now stands downstream.
+func (t *Trace) encodeHistory() (encoded []byte) {
+	defer func() { encoded = t.judge.encoder.Take() }()
+	for n := range t.model.All {
+		n.Arrived, n.Billed, n.Links = n.Now, n.Bill, append(n.Links, n.NewLinks...)
+		if n.Label, n.Part, n.Settings = "", 0, 0; n.Is(facts.Synthetic) {
+			n.Shape = n.Now
 		}
+		t.judge.encoder.Add(n.Span)
 	}
-	encoded := facts.Append(h.judge.encoded[:0], spans...)
-	if len(spans) <= maxScratchSpans {
-		h.judge.encoded = encoded
-	}
-	return bytes.Clone(encoded)
+	return nil
 }

@@ -173,7 +173,7 @@ func BenchmarkLargeTrace(b *testing.B) {
 					b.StopTimer()
 					copies := spans.Clone()
 					b.StartTimer()
-					c.judge.Open(pcommon.TraceID{1}, copies, judge.Memory{}, 0).Release(true)
+					c.judgeAll(copies, 0)
 				}
 			})
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 
@@ -16,13 +15,14 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
-// maxOverrides is what fits in facts.Span.Override.
-const maxOverrides = math.MaxUint8
+// maxOverrides bounds the conditions that each span is tried against.
+const maxOverrides = 255
 
 // Policy is Settings made ready for use. It never changes, so goroutines may share it.
 type Policy struct {
@@ -31,11 +31,21 @@ type Policy struct {
 	// actions has the processor's own actions, then each override's.
 	actions    []map[*rules.Rule]Action
 	conditions []ottl.ConditionSequence[*ottlspan.TransformContext]
+	// overrides has the digest of each override's conditions, by which a history names it whatever its place.
+	overrides      []uint32
+	trustsUpstream bool
+	// digest is equal for settings that judge alike.
+	digest uint32
 }
+
+// Overrides returns the digest of each override, in order.
+func (p *Policy) Overrides() []uint32 { return p.overrides }
 
 // Compile checks the settings. Each error names the key, its value and what is allowed.
 func Compile(s Settings) (*Policy, error) {
 	p := &Policy{contract: s.Contract, options: model.Options{Tolerance: s.EndTimeTolerance}}
+	p.trustsUpstream, s.TrustUpstream = s.TrustUpstream == nil || *s.TrustUpstream, nil
+	p.digest = digestOf(s)
 	errs := []error{
 		oneOf("closure", s.Closure, rules.Optimistic, rules.Containment),
 		oneOf("tool_anchor", s.ToolAnchor, rules.Executor, rules.Definition),
@@ -52,11 +62,17 @@ func Compile(s Settings) (*Policy, error) {
 		key, action := fmt.Sprintf("overrides::%d::", i), cmp.Or(o.Action, s.Action)
 		errs = append(errs, p.checkActions(key, cmp.Or(o.Action, Annotate), o.Rules), p.compileConditions(key, o.Conditions))
 		p.addActions(action, s.Rules, o.Rules)
+		p.overrides = append(p.overrides, digestOf(o.Conditions))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+// digestOf is never 0.
+func digestOf[T Settings | []string](settings T) uint32 {
+	return max(1, facts.Digest(fmt.Sprint(settings)))
 }
 
 func oneOf[T ~string](key string, value T, allowed ...T) error {
@@ -134,8 +150,8 @@ func (p *Policy) compileConditions(prefix string, conditions []string) error {
 	return nil
 }
 
-// match returns the position, from 1, of the first override that matches the span, or 0.
-func (p *Policy) match(span pack.Span) uint8 {
+// match returns the digest of the first override that matches the span, or 0.
+func (p *Policy) match(span pack.Span) uint32 {
 	if len(p.conditions) == 0 {
 		return 0
 	}
@@ -143,7 +159,7 @@ func (p *Policy) match(span pack.Span) uint8 {
 	defer subject.Close()
 	for i := range p.conditions {
 		if matches, _ := p.conditions[i].Eval(context.Background(), subject); matches {
-			return uint8(i + 1)
+			return p.overrides[i]
 		}
 	}
 	return 0
@@ -155,11 +171,11 @@ func (p *Policy) actionsIn(t *model.Trace) func(*rules.Rule, *model.Node) Action
 	if len(p.conditions) == 0 {
 		return func(rule *rules.Rule, _ *model.Node) Action { return p.actions[0][rule] }
 	}
-	overrides := make([]uint8, len(t.Nodes))
+	overrides := make([]int, len(t.Nodes))
 	for i, n := range t.Nodes {
-		// A remembered span may have matched under a longer list.
-		if n.Override != 0 && int(n.Override) < len(p.actions) {
-			overrides[i] = n.Override
+		// A released span may have matched an override that is gone.
+		if position := slices.Index(p.overrides, n.Override); position >= 0 {
+			overrides[i] = position + 1
 		} else if n.Up != nil && n.Up.Resource == n.Resource {
 			overrides[i] = overrides[n.Up.Position()]
 		}

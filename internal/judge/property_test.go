@@ -118,7 +118,7 @@ func inParts(t *testing.T, settings judge.Settings, spans agenttest.Spans, cut f
 	from := 0
 	for _, end := range ends {
 		part := spans[rng.IntN(from+1):end]
-		if !c.memory.GenAI {
+		if !c.history.GenAI {
 			part = spans[from:end]
 		}
 		released := c.release(part, cut)
@@ -160,7 +160,7 @@ func TestTraceCutShortIsNotBlamed(t *testing.T) {
 	})
 }
 
-func TestRestartWithoutMemoryBillsOnce(t *testing.T) {
+func TestRestartWithoutHistoryBillsOnce(t *testing.T) {
 	forEachRun(t, agenttest.Options{}, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
 		settings.ToolAnchor = rules.Executor
 		at := rng.IntN(len(run.Spans))
@@ -172,9 +172,30 @@ func TestRestartWithoutMemoryBillsOnce(t *testing.T) {
 	})
 }
 
+func TestTwiceIsOnceForATraceThatLeftInParts(t *testing.T) {
+	forEachRun(t, messy, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
+		c, spans := newReleaser(t, settings), run.Spans.Shuffled(rng)
+		var once agenttest.Spans
+		for part := range slices.Chunk(spans, 1+rng.IntN(len(spans))) {
+			once = append(once, c.release(part, []facts.Incomplete{0, 0, facts.ByMaxAge}[rng.IntN(3)])...)
+		}
+		assert.Equal(t, once.Canonical(), whole(t, settings, once.Shuffled(rng)).Canonical())
+	})
+}
+
+// The first part leaves early, and the last in its own time.
+func TestRunThatLeftEarlyBillsInFull(t *testing.T) {
+	forEachRun(t, messy, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
+		c, at := newReleaser(t, settings), rng.IntN(len(run.Spans))
+		out := slices.Concat(c.release(run.Spans[:at], facts.ByMaxAge), c.release(run.Spans[at:], 0))
+		assert.Equal(t, run.Tokens, out.Bill())
+		assert.Equal(t, run.Calls, out.Calls())
+	})
+}
+
 func TestGatewayAfterSidecarBillsOnce(t *testing.T) {
 	forEachRun(t, messy, func(t *testing.T, settings judge.Settings, run agenttest.Run, rng *rand.Rand) {
-		out := whole(t, settings, inParts(t, settings, run.Spans, 0, rng))
+		out := whole(t, under(judge.Repair), inParts(t, settings, run.Spans, 0, rng))
 		assert.Equal(t, run.Spans.IDs(), out.Emitted().IDs())
 		assert.Equal(t, run.Tokens, out.Bill())
 		assert.Equal(t, run.Calls, out.Calls())

@@ -45,6 +45,8 @@ type Settings struct {
 	IgnoreTools []string `mapstructure:"ignore_tools"`
 	// Overrides are tried in order on each span, and the first that matches wins.
 	Overrides []Override `mapstructure:"overrides"`
+	// TrustUpstream believes the agent_contract attributes on incoming spans. If it is false they are removed. Nil is true.
+	TrustUpstream *bool `mapstructure:"trust_upstream"`
 }
 
 // DefaultSettings annotate, and change nothing.
@@ -55,5 +57,6 @@ func DefaultSettings() Settings {
 			Closure: rules.Optimistic, ToolAnchor: rules.Executor, ToolRetries: rules.LogicalCall, UsageRollup: rules.Move,
 		},
 		EndTimeTolerance: 100 * time.Millisecond,
+		TrustUpstream:    new(true),
 	}
 }

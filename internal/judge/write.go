@@ -23,41 +23,68 @@ type writer struct {
 	// byResource has, once it is needed, a real span of each resource that leaves now.
 	byResource map[uint32]*model.Node
 	// host carries what concerns a span that has left.
-	host   *model.Node
-	result Result
+	host *model.Node
+	// withEvents has the spans that this pass has put events on.
+	withEvents []*model.Node
+	result     Result
 }
 
-func write(r *Evaluation, spans []pack.Span, released int, late bool) Result {
-	w := &writer{Evaluation: r, spans: spans, released: released}
-	w.result = Result{Verdict: r.Verdict, Copies: len(r.Copies), Replaced: len(r.stale), Spans: make([]pack.Span, 0, len(spans))}
-	r.Remove(r.stale)
+// release says which of its trace's releases this is.
+type release struct {
+	// number counts from 1, and late is set if GenAI spans have left before.
+	number uint32
+	late   bool
+	// settings is the digest of the policy.
+	settings uint32
+}
+
+func write(e *Evaluation, spans []pack.Span, released int, this release) Result {
+	w := &writer{Evaluation: e, spans: spans, released: released}
+	w.result = Result{Verdict: e.Verdict, Copies: len(e.Copies), Replaced: len(e.stale) + e.Overflows, Spans: make([]pack.Span, 0, len(spans))}
+	e.Remove(e.stale)
 	for n := range w.leaving {
 		span := w.prepare(n)
-		if late && n.Index >= 0 {
-			span.Attributes().PutBool(attr.Late, true)
-			w.result.Late++
-		}
-		if w.host == nil || !w.host.IsGenAI() && n.IsGenAI() {
+		w.annotateRelease(n, span.Attributes(), this)
+		if w.host == nil || fitnessAsHost(n) > fitnessAsHost(w.host) {
 			w.host = n
 		}
-		w.result.Spans = append(w.result.Spans, span)
+		if isDropped(n) {
+			w.result.Dropped++
+			w.result.DroppedTokens.Add(n.Bill)
+		} else {
+			w.result.Spans = append(w.result.Spans, span)
+		}
 	}
-	if w.host != nil {
-		w.annotateVerdict()
-		w.annotateUsage()
-		w.annotateCalls()
-		w.annotateFindings()
+	if w.host == nil {
+		return w.result
+	}
+	w.annotateVerdict()
+	w.annotateUsage()
+	w.annotateCalls()
+	w.annotateFindings()
+	for _, n := range w.withEvents {
+		if !isDropped(n) {
+			w.moveOverflow(n)
+		}
 	}
 	return w.result
 }
 
+func fitnessAsHost(n *model.Node) int {
+	switch {
+	case isDropped(n):
+		return 0
+	case n.IsGenAI() && n.Winner == nil:
+		return 2
+	}
+	return 1
+}
+
 // leaving yields the spans that leave now: the real ones, then the added.
 func (w *writer) leaving(yield func(*model.Node) bool) {
-	for _, list := range [...][]*model.Node{w.Nodes, w.Added} {
-		for _, n := range list {
-			if !n.Released && !yield(n) {
-				return
-			}
+	for n := range w.All {
+		if !n.Released && !yield(n) {
+			return
 		}
 	}
 }
@@ -91,9 +118,7 @@ func (w *writer) prepare(n *model.Node) pack.Span {
 	}
 	// Left to itself, the map would double.
 	span.Attributes().EnsureCapacity(span.Attributes().Len() + usualAnnotations(n))
-	span.Events().RemoveIf(func(event ptrace.SpanEvent) bool {
-		return event.Name() == attr.FindingEvent || event.Name() == attr.CallEvent
-	})
+	span.Events().RemoveIf(isOurEvent)
 	if n.Is(facts.Synthetic) {
 		w.describeAdded(n, span.Span)
 	} else {
@@ -111,4 +136,8 @@ func (w *writer) prepare(n *model.Node) pack.Span {
 // isAnnotation reports whether every pass writes the attribute anew.
 func isAnnotation(name string) bool {
 	return strings.HasPrefix(name, attr.Prefix) && !strings.HasPrefix(name, attr.Original) && name != attr.Synthetic && name != attr.Late
+}
+
+func isOurEvent(event ptrace.SpanEvent) bool {
+	return event.Name() == attr.FindingEvent || event.Name() == attr.CallEvent
 }

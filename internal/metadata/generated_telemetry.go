@@ -38,6 +38,7 @@ type TelemetryBuilder struct {
 	ProcessorAgentContractSpansRefused     metric.Int64Counter
 	ProcessorAgentContractSpansRemoved     metric.Int64Counter
 	ProcessorAgentContractSpansSent        metric.Int64Counter
+	ProcessorAgentContractSpansUntrusted   metric.Int64Counter
 	ProcessorAgentContractStorageFaults    metric.Int64Counter
 	ProcessorAgentContractTokensDropped    metric.Int64Counter
 	ProcessorAgentContractTracesReleased   metric.Int64Counter
@@ -129,7 +130,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	var err, errs error
 	builder.ProcessorAgentContractBufferBytes, err = builder.meter.Int64ObservableGauge(
 		"otelcol_processor_agent_contract_buffer_bytes",
-		metric.WithDescription("Memory taken by waiting spans, remembered traces and undelivered output. [Alpha]"),
+		metric.WithDescription("Memory taken by waiting spans, the history of released traces and undelivered output. [Alpha]"),
 		metric.WithUnit("By"),
 	)
 	errs = errors.Join(errs, err)
@@ -187,6 +188,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		metric.WithUnit("{span}"),
 	)
 	errs = errors.Join(errs, err)
+	builder.ProcessorAgentContractSpansUntrusted, err = builder.meter.Int64Counter(
+		"otelcol_processor_agent_contract_spans_untrusted",
+		metric.WithDescription("Accepted spans whose agent_contract attributes and events were removed, because trust_upstream is false. [Alpha]"),
+		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.ProcessorAgentContractStorageFaults, err = builder.meter.Int64Counter(
 		"otelcol_processor_agent_contract_storage_faults",
 		metric.WithDescription("Stored records that were damaged and skipped, and writes that failed. [Alpha]"),
@@ -195,7 +202,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.ProcessorAgentContractTokensDropped, err = builder.meter.Int64Counter(
 		"otelcol_processor_agent_contract_tokens_dropped",
-		metric.WithDescription("Billable tokens in dropped traces. [Alpha]"),
+		metric.WithDescription("Billable tokens in dropped runs. [Alpha]"),
 		metric.WithUnit("{token}"),
 	)
 	errs = errors.Join(errs, err)

@@ -11,8 +11,9 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata/metricdatatest"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/metadata"
 	"go.opentelemetry.io/collector/component/componenttest"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/metadata"
 )
 
 func TestSetupTelemetry(t *testing.T) {
@@ -39,6 +40,7 @@ func TestSetupTelemetry(t *testing.T) {
 	tb.ProcessorAgentContractSpansRefused.Add(context.Background(), 1)
 	tb.ProcessorAgentContractSpansRemoved.Add(context.Background(), 1)
 	tb.ProcessorAgentContractSpansSent.Add(context.Background(), 1)
+	tb.ProcessorAgentContractSpansUntrusted.Add(context.Background(), 1)
 	tb.ProcessorAgentContractStorageFaults.Add(context.Background(), 1)
 	tb.ProcessorAgentContractTokensDropped.Add(context.Background(), 1)
 	tb.ProcessorAgentContractTracesReleased.Add(context.Background(), 1)
@@ -70,6 +72,9 @@ func TestSetupTelemetry(t *testing.T) {
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualProcessorAgentContractSpansSent(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualProcessorAgentContractSpansUntrusted(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualProcessorAgentContractStorageFaults(t, testTel,

@@ -35,6 +35,11 @@ func (t *Trace) LogicalID(c *Call) pcommon.SpanID {
 // HolderID returns the id of the model span that holds a tool's usage.
 func (t *Trace) HolderID(tool *Node) pcommon.SpanID { return t.derivedID("usage", tool, 0) }
 
+// OverflowID returns the id of the span that carries a span's events from the numbered one on.
+func (t *Trace) OverflowID(n *Node, firstEvent int) pcommon.SpanID {
+	return t.derivedID("overflow", n, firstEvent)
+}
+
 // Holder returns the added model span that holds a tool's usage, or nil.
 func (t *Trace) Holder(tool *Node) *Node {
 	if len(t.Added) == 0 || tool.Role != facts.Tool || !tool.Usage.Any() {

@@ -77,6 +77,7 @@ func (t *Trace) bill(accounts []account) {
 		})
 	}
 	t.netOutReleased(accounts)
+	t.keepUpstreamBills()
 }
 
 // bill gives each total to the first span that records it, with the subsets that any of them records.
@@ -157,8 +158,8 @@ func (t *Trace) settle(n *Node, a *account) {
 	}
 	n.Bill = remainder(n.Tokens(), n.Subtree)
 	if n.Role == facts.Tool {
-		// After a restart, what it copies may have left without our knowing.
-		if copiesRequester(n) || t.Incomplete == facts.ByRestart {
+		// What it copies may have left without our knowing.
+		if copiesRequester(n) || t.HistoryLost {
 			n.Bill = facts.Usage{}
 		}
 		a.covered = n.Bill.Any()
@@ -171,7 +172,7 @@ func (t *Trace) settle(n *Node, a *account) {
 		}
 	}
 	a.covered = n.Bill.Any()
-	if t.Incomplete != 0 && !n.Is(facts.Remote) || n.Is(facts.CopiesUsage) {
+	if t.HistoryLost && !n.Is(facts.Remote) || n.Is(facts.CopiesUsage) {
 		n.Bill = facts.Usage{}
 	}
 }

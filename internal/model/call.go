@@ -239,7 +239,7 @@ func (t *Trace) resolveWithoutSpan(c *Call) {
 		c.Outcome, c.Paused = r.answer, false
 	case c.Paused:
 		c.Outcome = facts.Unresolved
-	case agent == nil || agent.Unfinished() || t.Incomplete != 0:
+	case agent == nil || agent.Unfinished() || t.Partial:
 		// The span may be in another part of the trace. A pass that saw more has the last word.
 		if c.Outcome = facts.Unresolved; t.Placeholder(r) != nil {
 			c.Outcome = cmp.Or(t.Placeholder(r).Outcome, c.Outcome)

@@ -54,6 +54,10 @@ type Node struct {
 
 	// From is the span that a span added in this pass derives from.
 	From *Node
+	// Winner is the span that stands for one which is superseded.
+	Winner *Node
+	// BillsFor is set on a late span that bills what a released one failed to.
+	BillsFor *Node
 
 	// Bill is what the span bills, and Subtree what the spans beneath it bill.
 	Bill, Subtree facts.Usage
@@ -87,10 +91,10 @@ func (n *Node) LinksTo(other *Node) bool {
 	return slices.ContainsFunc(n.Links, to) || slices.ContainsFunc(n.NewLinks, to)
 }
 
-// MovedBeside reports whether a repair moved the span out of the agent.
-func (n *Node) MovedBeside(agent *Node) bool {
-	link := facts.Link{To: agent.ID, Kind: facts.ToAgent}
-	return slices.Contains(n.Links, link) || slices.Contains(n.NewLinks, link)
+// Moved reports whether a repair moved the span out of its agent.
+func (n *Node) Moved() bool {
+	toAgent := func(link facts.Link) bool { return link.Kind == facts.ToAgent }
+	return slices.ContainsFunc(n.NewLinks, toAgent) || slices.ContainsFunc(n.Links, toAgent)
 }
 
 // EmittedLinkTo reports whether the span's own instrumentation linked it to the other.
@@ -103,6 +107,7 @@ type Attribution struct{ Provider, Model, Agent, ResponseID string }
 
 // Attribution gathers what the span, and the others that record its request, say.
 func (n *Node) Attribution() Attribution {
+	n = cmp.Or(n.BillsFor, n)
 	s := Attribution{Provider: n.Provider, Model: n.Model, ResponseID: n.ResponseID}
 	if n.Role == facts.Agent || n.Role == facts.Model && n.Agent == nil {
 		s.Agent = n.Name
@@ -135,14 +140,17 @@ type Loop struct {
 // Trace is a trace as it was emitted.
 type Trace struct {
 	ID pcommon.TraceID
-	// Incomplete is why the trace was cut short, here or upstream.
-	Incomplete facts.Incomplete
+	Completeness
 	// Nodes has the real spans: parents before children, siblings by start.
 	Nodes []*Node
 	// Added has the spans that repairs added, in this pass or an earlier one.
 	Added []*Node
-	// Copies has the input positions of redelivered spans.
+	// Superseded has the spans that share their id with another, which is judged in their place. They bill nothing.
+	Superseded []*Node
+	// Copies has the input positions of redelivered spans, and of earlier snapshots of a span.
 	Copies []int
+	// Overflows counts the overflow spans of an earlier pass, which each pass makes anew.
+	Overflows int
 	// ModelCalls are in order of start, and Calls in order of request.
 	ModelCalls []*ModelCall
 	Calls      []*Call
@@ -166,7 +174,7 @@ type Builder struct {
 const maxReusedSpans = 100
 
 // Build reads a trace. The first released spans have already left.
-func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, cut facts.Incomplete, options Options) *Trace {
+func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, known Completeness, options Options) *Trace {
 	if len(spans) > maxReusedSpans {
 		b = new(Builder)
 	}
@@ -175,7 +183,7 @@ func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, cu
 	}
 	b.nodes, b.accounts = zeroed(b.nodes, len(spans)), zeroed(b.accounts, len(spans))
 
-	t := &Trace{ID: id, Incomplete: cut, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
+	t := &Trace{ID: id, Completeness: known, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
 	t.growTree(t.admit(b.nodes, spans, released))
 	t.settleRoles()
 	t.findLoops()
@@ -190,8 +198,40 @@ func zeroed[T any](items []T, n int) []T {
 	return slices.Grow(items[:0], n)[:n]
 }
 
-// Find returns the span with the id, or nil. Of spans that share one it returns the earliest.
+// Find returns the span with the id, or nil.
 func (t *Trace) Find(id pcommon.SpanID) *Node { return t.byID[id] }
+
+// All yields Nodes, Superseded and Added.
+func (t *Trace) All(yield func(*Node) bool) {
+	for _, list := range [...][]*Node{t.Nodes, t.Superseded, t.Added} {
+		for _, n := range list {
+			if !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// Runs returns, for each of Nodes, the top-level agent whose run it is part of, or nil.
+func (t *Trace) Runs() []*Node {
+	runs := make([]*Node, len(t.Nodes))
+	for i, n := range t.Nodes {
+		if n.Agent != nil {
+			runs[i] = runs[n.Agent.order]
+		} else if n.Role == facts.Agent {
+			runs[i] = n
+		}
+	}
+	// Under optimistic closure an agent's work sits beside it.
+	for i, n := range t.Nodes {
+		if n.Up != nil && runs[n.Up.order] != nil {
+			runs[i] = runs[n.Up.order]
+		} else if owner := n.Loop.Owner; runs[i] == nil && owner != nil {
+			runs[i] = runs[owner.order]
+		}
+	}
+	return runs
+}
 
 // Add puts a span that a repair made into the trace.
 func (t *Trace) Add(span *facts.Span, from *Node) *Node {
@@ -202,7 +242,6 @@ func (t *Trace) Add(span *facts.Span, from *Node) *Node {
 		operation, subject = "chat", span.Model
 	}
 	span.Label = strings.TrimSpace(operation + " " + subject)
-	span.Title = facts.Digest(span.Label)
 	n := &Node{Span: span, Role: span.Role, Index: -1, Now: span.Shape, From: from}
 	t.Added = append(t.Added, n)
 	t.byID[span.ID] = n
@@ -225,12 +264,14 @@ func (t *Trace) Remove(added []*Node) {
 // After reports whether a is later than b by more than clock noise.
 func (t *Trace) After(a, b pcommon.Timestamp) bool { return a > b && a-b > t.tolerance }
 
-// Awaits reports whether a root, a parent or a requested call has yet to come.
+// Awaits reports whether a root, a parent, a requested call or the end of a span has yet to come.
 func (t *Trace) Awaits() bool {
-	return !t.hasRoot || t.missesParent ||
+	return !t.hasRoot || t.missesParent || slices.ContainsFunc(t.Nodes, (*Node).isOpen) ||
 		slices.ContainsFunc(t.Calls, (*Call).LacksSpan) ||
 		slices.ContainsFunc(t.ModelCalls, func(m *ModelCall) bool { return m.Unanswered })
 }
+
+func (n *Node) isOpen() bool { return n.End == 0 && n.IsGenAI() }
 
 // maxCandidates bounds each search for a span's counterpart among its
 // neighbours in time, which keeps the work linear in a trace of any width.

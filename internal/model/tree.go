@@ -16,62 +16,50 @@ func compareNodes(a, b *Node) int {
 		bytes.Compare(a.ID[:], b.ID[:]),
 		cmp.Compare(a.End, b.End),
 		bytes.Compare(a.Parent[:], b.Parent[:]),
-		cmp.Compare(a.Title, b.Title),
+		cmp.Compare(a.Content, b.Content),
 	)
-}
-
-// keepFirst orders copies of one span: the one that has left, then one that was repaired.
-func keepFirst(a, b *Node) int {
-	rank := func(n *Node) int {
-		switch {
-		case n.Released:
-			return 0
-		case n.Arrived != n.Shape || n.Incomplete != 0:
-			return 1
-		}
-		return 2
-	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Index, b.Index))
 }
 
 // admit sets aside copies and added spans, and returns the rest in order of start.
 func (t *Trace) admit(nodes []Node, spans []facts.Span, released int) []*Node {
-	sorted := make([]*Node, len(spans))
+	var losers []*Node
 	for i := range spans {
 		n, span := &nodes[i], &spans[i]
 		n.Span, n.Role, n.Index, n.Released, n.Now = span, span.Role, i, i < released, span.Arrived
-		sorted[i] = n
-	}
-	slices.SortFunc(sorted, func(a, b *Node) int {
-		if order := compareNodes(a, b); order != 0 {
-			return order
-		}
-		return keepFirst(a, b)
-	})
-
-	var previous *Node
-	var upstream facts.Incomplete
-	kept := sorted[:0]
-	for _, n := range sorted {
-		upstream = max(upstream, n.Incomplete)
-		t.HasGenAI = t.HasGenAI || n.IsGenAI()
-		if previous != nil && !n.ID.IsEmpty() && compareNodes(previous, n) == 0 {
-			t.Copies = append(t.Copies, n.Index)
-			continue
-		}
-		previous = n
-		if _, taken := t.byID[n.ID]; !taken && !n.ID.IsEmpty() {
+		switch other := t.byID[n.ID]; {
+		case n.isOverflow() || n.ID.IsEmpty():
+		case other == nil:
 			t.byID[n.ID] = n
+		case compareCopies(n, other) < 0:
+			t.byID[n.ID], losers = n, append(losers, other)
+		default:
+			losers = append(losers, n)
 		}
-		if n.Is(facts.Synthetic) {
+	}
+	t.addUpstream(nodes)
+	t.setAsideCopies(losers)
+
+	kept := make([]*Node, 0, len(spans))
+	for i := range nodes {
+		n := &nodes[i]
+		switch t.HasGenAI = t.HasGenAI || n.IsGenAI(); {
+		case n.isOverflow():
+			if !n.Released {
+				t.Overflows++
+			}
+		case len(losers) > 0 && !n.ID.IsEmpty() && t.byID[n.ID] != n:
+		case n.Is(facts.Synthetic):
 			t.Added = append(t.Added, n)
-		} else {
+		default:
 			kept = append(kept, n)
 		}
 	}
-	t.Incomplete = cmp.Or(upstream, t.Incomplete)
+	slices.SortFunc(t.Added, compareNodes)
+	slices.SortFunc(kept, compareNodes)
 	return kept
 }
+
+func (n *Node) isOverflow() bool { return n.Is(facts.Overflow) && n.Is(facts.Synthetic) }
 
 // growTree links spans to their parents, and lists them in Nodes.
 func (t *Trace) growTree(sorted []*Node) {

@@ -12,11 +12,23 @@ const (
 // framing is the most that a field's tag and length add to its content.
 const framing = 6
 
+// Batch is one outgoing request.
+type Batch struct {
+	Traces ptrace.Traces
+	// Bytes is no less than its size as protobuf.
+	Bytes, Spans int
+}
+
 // Batcher gathers spans into bounded batches, with one copy of each origin in a batch.
 type Batcher struct {
-	batches      []ptrace.Traces
-	slots        map[*Origin]ptrace.SpanSlice
-	bytes, spans int
+	batches []Batch
+	// slots has the place of each origin in the last batch.
+	slots map[*Origin]ptrace.SpanSlice
+}
+
+func (b *Batcher) hasRoom(size int) bool {
+	last := len(b.batches) - 1
+	return last >= 0 && b.batches[last].Bytes+size <= MaxBatchBytes && b.batches[last].Spans < MaxBatchSpans
 }
 
 // Add moves a span into the current batch.
@@ -25,25 +37,25 @@ func (b *Batcher) Add(span Span) {
 	size := sizer.SpanSize(span.Span) + framing
 	slot, known := b.slots[span.Origin]
 	originSize := 0
-	if !known || b.bytes+size > MaxBatchBytes || b.spans == MaxBatchSpans {
+	if !known || !b.hasRoom(size) {
 		resource := ptrace.NewResourceSpans()
 		copyOrigin(span.Origin.Resource, span.Origin.Scope, resource)
 		originSize = sizer.ResourceSpansSize(resource) + 2*framing
-		if b.slots == nil || b.bytes+originSize+size > MaxBatchBytes || b.spans == MaxBatchSpans {
-			b.batches, b.slots = append(b.batches, ptrace.NewTraces()), map[*Origin]ptrace.SpanSlice{}
-			b.bytes, b.spans = 0, 0
+		if !b.hasRoom(originSize + size) {
+			b.batches, b.slots = append(b.batches, Batch{Traces: ptrace.NewTraces()}), map[*Origin]ptrace.SpanSlice{}
 		}
-		placed := b.batches[len(b.batches)-1].ResourceSpans().AppendEmpty()
+		placed := b.batches[len(b.batches)-1].Traces.ResourceSpans().AppendEmpty()
 		resource.MoveTo(placed)
 		slot = placed.ScopeSpans().At(0).Spans()
 		b.slots[span.Origin] = slot
 	}
 	moveInto(slot, span.Span)
-	b.bytes, b.spans = b.bytes+originSize+size, b.spans+1
+	last := &b.batches[len(b.batches)-1]
+	last.Bytes, last.Spans = last.Bytes+originSize+size, last.Spans+1
 }
 
 // Take returns the batches, and starts afresh.
-func (b *Batcher) Take() []ptrace.Traces {
+func (b *Batcher) Take() []Batch {
 	batches := b.batches
 	*b = Batcher{}
 	return batches

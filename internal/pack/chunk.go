@@ -7,7 +7,7 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// Chunk is some spans: uncompressed as pdata, or packed, or packed and compressed.
+// Chunk is some spans: pdata as they came, or packed, or packed and compressed.
 type Chunk struct {
 	uncompressed []Span
 	// data is compressed unless its length is the size.
@@ -19,6 +19,9 @@ type Chunk struct {
 func Packed(packed []byte) Chunk {
 	return Chunk{data: packed, weight: weight{len(packed), cap(packed)}}
 }
+
+// Uncompressed returns the spans if they are as they came, or nil.
+func (c *Chunk) Uncompressed() []Span { return c.uncompressed }
 
 // Size returns the length of the spans when they are packed. For uncompressed spans it is an estimate.
 func (c *Chunk) Size() int { return c.size }

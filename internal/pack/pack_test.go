@@ -22,7 +22,7 @@ func recordings(t testing.TB) agenttest.Spans {
 
 func split(td ptrace.Traces) []pack.Part {
 	var splitter pack.Splitter
-	splitter.Survey(td)
+	splitter.Survey(td, nil)
 	return splitter.Take(td, nil)
 }
 
@@ -68,7 +68,7 @@ func TestOnlyEqualOriginsShareAResourceAcrossRequests(t *testing.T) {
 	var batcher pack.Batcher
 	for _, edit := range slices.Concat(edits, edits) {
 		td := request(edit, 1)
-		splitter.Survey(td)
+		splitter.Survey(td, nil)
 		spans, err := new(pack.Unpacker).Unpack(nil, splitter.Take(td, nil)[0].Chunk)
 		require.NoError(t, err)
 		batcher.Add(spans[0])
@@ -77,7 +77,7 @@ func TestOnlyEqualOriginsShareAResourceAcrossRequests(t *testing.T) {
 	for _, edit := range edits {
 		request(edit, 2).ResourceSpans().MoveAndAppendTo(want.ResourceSpans())
 	}
-	assert.Equal(t, pack.Marshal(want), pack.Marshal(batcher.Take()[0]))
+	assert.Equal(t, pack.Marshal(want), pack.Marshal(batcher.Take()[0].Traces))
 }
 
 func TestBatchesAreBoundedInSpansAndBytes(t *testing.T) {
@@ -93,7 +93,7 @@ func TestBatchesAreBoundedInSpansAndBytes(t *testing.T) {
 	}
 	var counts []int
 	for _, batch := range batcher.Take() {
-		counts = append(counts, batch.SpanCount())
+		counts = append(counts, batch.Traces.SpanCount())
 	}
 	assert.Equal(t, []int{pack.MaxBatchSpans, 1, 1, 1}, counts)
 }

@@ -6,33 +6,19 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
-
-// Outline is what can be told of some spans of one trace without reading them closely.
-type Outline struct {
-	Spans int
-	// Root and GenAI are set if any of the spans may be one.
-	Root, GenAI bool
-	// Start is the earliest start and End the latest end.
-	Start, End pcommon.Timestamp
-}
-
-// Add widens the outline to cover more spans.
-func (o *Outline) Add(more Outline) {
-	if o.Spans == 0 || more.Start < o.Start {
-		o.Start = more.Start
-	}
-	o.Spans, o.End = o.Spans+more.Spans, max(o.End, more.End)
-	o.Root, o.GenAI = o.Root || more.Root, o.GenAI || more.GenAI
-}
 
 // Part is one trace's share of a request.
 type Part struct {
 	ID pcommon.TraceID
-	Outline
 	// Chunk is set by Splitter.Take.
 	Chunk
+	// Summary and Facts are set when the spans are read. Before that, a survey sets Spans and GenAI.
+	facts.Summary
+	Facts []byte
+	// Serial names the part's record in storage, if there is one.
+	Serial uint64
 }
 
 // Splitter divides requests by trace. It keeps scratch space, so each goroutine needs its own.
@@ -44,8 +30,8 @@ type Splitter struct {
 	origins originCache
 }
 
-// Survey returns the parts of a request, which are valid until the next survey.
-func (s *Splitter) Survey(td ptrace.Traces) []Part {
+// Survey returns the parts of a request, which are valid until the next survey. isGenAI may be nil.
+func (s *Splitter) Survey(td ptrace.Traces, isGenAI func(span ptrace.Span, scope string) bool) []Part {
 	if s.byID == nil {
 		s.byID = map[pcommon.TraceID]int{}
 	}
@@ -61,10 +47,7 @@ func (s *Splitter) Survey(td ptrace.Traces) []Part {
 					current = s.partFor(id)
 				}
 				part := &s.parts[current]
-				part.Add(Outline{
-					Spans: 1, Start: span.StartTimestamp(), End: span.EndTimestamp(),
-					Root: dialect.MayBeRoot(span), GenAI: part.GenAI || dialect.MayBeGenAI(span, scopeName),
-				})
+				part.Spans, part.GenAI = part.Spans+1, part.GenAI || isGenAI != nil && isGenAI(span, scopeName)
 				s.partOf = append(s.partOf, current)
 			}
 		}
@@ -139,6 +122,6 @@ func (s *Splitter) GiveBack(td ptrace.Traces) {
 		}
 	}
 	for _, batch := range batcher.Take() {
-		batch.ResourceSpans().MoveAndAppendTo(td.ResourceSpans())
+		batch.Traces.ResourceSpans().MoveAndAppendTo(td.ResourceSpans())
 	}
 }

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -13,11 +14,12 @@ import (
 func (m *repairer) closeOverruns() {
 	// until has, for each node, the time that it must last to.
 	var until []pcommon.Timestamp
+	moved := map[*model.Call]bool{}
 	m.each(rules.OutlivesAgent, func(f *rules.Finding) {
 		switch agent := f.Node.Agent; {
 		case f.Cured(m.Trace, m.contract):
 		case m.contract.Closure == rules.Optimistic || agent.Released:
-			moveBeside(f)
+			moveBeside(f, moved)
 		default:
 			if until == nil {
 				until = make([]pcommon.Timestamp, len(m.Nodes))
@@ -39,17 +41,18 @@ func (m *repairer) closeOverruns() {
 }
 
 // moveBeside makes the whole call a sibling of the outermost agent that it outlives.
-func moveBeside(f *rules.Finding) {
+// A call has a finding for each attempt, and moved keeps it from being looked at for each.
+func moveBeside(f *rules.Finding, moved map[*model.Call]bool) {
 	moving := []*model.Node{f.Node}
-	if c := f.Node.Call; c != nil {
-		if heads := c.Heads(); !slices.ContainsFunc(heads, isReleased) {
-			moving = heads
+	if c := f.Node.Call; c != nil && !moved[c] {
+		if moved[c] = true; !slices.ContainsFunc(c.Heads(), isReleased) {
+			moving = c.Heads()
 		}
 	}
 	for _, n := range moving {
 		if !n.Released {
 			n.Now.Parent = f.Outermost.Now.Parent
-			n.NewLinks = append(n.NewLinks, facts.Link{To: f.Node.Agent.ID, Kind: facts.ToAgent})
+			n.NewLinks = append(n.NewLinks, facts.Link{To: cmp.Or(n.Agent, f.Node.Agent).ID, Kind: facts.ToAgent})
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package repair
 
 import (
+	"cmp"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
@@ -22,7 +24,7 @@ func (m *repairer) takeUsageOffTool(f *rules.Finding) {
 }
 
 func zeroDuplicate(f *rules.Finding) {
-	n := f.Node
+	n := cmp.Or(f.Copy, f.Node)
 	for _, total := range facts.Totals {
 		if editable(n) && rules.Repeats(n, n.Now.Usage, total) {
 			n.Now.Usage.Take(total, facts.Usage{})

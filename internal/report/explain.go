@@ -30,7 +30,7 @@ func (t *Terminal) Explain(s *Stream, prefix string) error {
 	if prefix == "" && len(s.traces) > 1 {
 		t.line("It is the first with the worst verdict, of %s. Choose another with --trace.", plural(len(s.traces), "trace"))
 	}
-	if trace.Incomplete != 0 {
+	if trace.Incomplete != 0 && trace.Partial {
 		t.line("A collector cut it short (%s), so it is not blamed for what it lacks.", trace.Incomplete)
 	}
 	w := drawWaterfalls(trace.Evaluation)
@@ -195,7 +195,7 @@ func whyItBills(trace *model.Trace, n *model.Node) string {
 		return "is the only record of these tokens"
 	case n.Role == facts.Tool:
 		return "copies the usage of a model call"
-	case trace.Incomplete != 0 && !n.Subtree.Any():
+	case trace.Partial && !n.Subtree.Any():
 		return "is a total in a trace cut short, whose model calls may have billed already"
 	}
 	return "is a total; the spans that it covers bill " + inAndOut(n.Subtree)

@@ -37,9 +37,14 @@ func NewStream(policy *judge.Policy, by string) *Stream {
 
 // Add reads a batch of spans.
 func (s *Stream) Add(td ptrace.Traces) {
+	s.policy.RemoveUntrusted(td)
 	var read facts.Span
 	for span := range pack.All(td) {
 		s.judge.Read(span, &read)
+		read.Label = span.Name()
+		if service, named := span.Origin.Resource.Resource().Attributes().Get("service.name"); named {
+			read.Service = service.AsString()
+		}
 		if s.by != "" {
 			read.Group = groupOf(span, s.by)
 		}

@@ -116,11 +116,11 @@ func arrange(t *model.Trace, repaired bool) iter.Seq2[*model.Node, int] {
 		}
 		bare := make([]facts.Span, len(nodes))
 		for i, n := range nodes {
-			if bare[i] = (facts.Span{ID: n.ID, Shape: n.Shape, Title: n.Title}); repaired {
+			if bare[i] = (facts.Span{ID: n.ID, Shape: n.Shape, Content: n.Content}); repaired {
 				bare[i].Shape = n.Now
 			}
 		}
-		for _, placed := range new(model.Builder).Build(t.ID, bare, 0, 0, model.Options{}).Nodes {
+		for _, placed := range new(model.Builder).Build(t.ID, bare, 0, model.Completeness{}, model.Options{}).Nodes {
 			if !yield(nodes[placed.Index], placed.Depth) {
 				return
 			}

@@ -21,9 +21,9 @@ var OutlivesAgent = &Rule{
 	Repair: "optimistic: move the call beside the agent and link to it; containment: extend the agent",
 	check:  checkOverruns,
 	cured: func(t *model.Trace, _ Contract, f *Finding) bool {
-		n, agent := f.Node, f.Node.Agent
-		return !t.After(f.Until, agent.Now.End) || n.MovedBeside(agent) ||
-			n.Call != nil && (n.Execution.Head().MovedBeside(agent) || n.Call.Added != nil && n.Call.Added.MovedBeside(agent))
+		n := f.Node
+		return !t.After(f.Until, n.Agent.Now.End) || n.Moved() ||
+			n.Call != nil && (n.Execution.Head().Moved() || n.Call.Added != nil && n.Call.Added.Moved())
 	},
 }
 
@@ -131,7 +131,8 @@ var ParentMissing = &Rule{
 			if reported != nil && n.Depth <= reported.Depth {
 				reported = nil
 			}
-			if reported == nil && n.IsOperation() && n.LacksAgent() {
+			// A span that has left without its agent has been marked as incomplete already.
+			if reported == nil && n.IsOperation() && n.LacksAgent() && !n.Released {
 				reported = n
 				p.report(Finding{
 					Node: n, Facts: fmt.Sprintf("%s has no agent: span %s never came", describe(n), top.Parent),

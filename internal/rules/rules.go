@@ -63,7 +63,7 @@ type Rule struct {
 	When, Fix string
 	// Repair says what `action: repair` does. It is empty if the rule has no repair.
 	Repair string
-	// Absence marks a rule that blames a trace for what it lacks. It is silent on a trace cut short.
+	// Absence marks a rule that blames a trace for what it lacks. It is silent where spans may be missing through no fault of the trace.
 	Absence bool
 
 	// check reports the findings that hold on the trace as it was emitted.
@@ -72,15 +72,12 @@ type Rule struct {
 	cured func(*model.Trace, Contract, *Finding) bool
 }
 
-// All lists the rules. A rule's position is stored with remembered spans, so new ones go at the end.
+// All lists the rules.
 var All = []*Rule{
 	OutlivesAgent, SpanUnfinished, ParentMissing,
 	CallWithoutSpan, CallUnresolved, CallIDMissing, CallIDReused, CallUnanchored, OutcomeInvalid,
 	UsageOnTool, UsageDuplicated, UsageExcludesCache, UsageMissing, UsageInvalid, AgentUsageLow, AgentUsageHigh,
 }
-
-// Position returns the rule's place in All.
-func (r *Rule) Position() int { return slices.Index(All, r) }
 
 // Named returns the rule with the name, or nil.
 func Named(name string) *Rule {
@@ -109,6 +106,8 @@ type Finding struct {
 	Rule *Rule
 	// Node is the span at fault.
 	Node *model.Node
+	// Copy is the superseded span with the same id, where the finding is about that.
+	Copy *model.Node
 	// Call is set by the rules on calls, where the request is visible or a span exists.
 	Call *model.Call
 	// Until is when an overrun ends, and Outermost the outermost agent that it outlives.
@@ -146,7 +145,7 @@ func (p *pass) report(f Finding) {
 func Check(t *model.Trace, contract Contract) []Finding {
 	p := pass{Trace: t, contract: contract}
 	for _, p.rule = range All {
-		if !p.rule.Absence || t.Incomplete == 0 {
+		if !p.rule.Absence || !t.Partial {
 			p.rule.check(&p)
 		}
 	}

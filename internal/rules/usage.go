@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -36,6 +37,14 @@ var UsageDuplicated = &Rule{
 	Fix:    "instrument model calls once, or set action: repair",
 	Repair: "zero the counts of the span that does not bill",
 	check: func(p *pass) {
+		for _, n := range p.Superseded {
+			if n.Usage.Any() && !n.Released {
+				p.report(Finding{
+					Node: n.Winner, Copy: n, Facts: describe(n.Winner) + " shares its span id with another span that has usage",
+					Expected: "one record", Observed: tokens(n.Usage) + " again",
+				})
+			}
+		}
 		for _, m := range p.ModelCalls {
 			for i, n := range m.Spans {
 				if len(m.Spans) == 1 || !Repeats(n, n.Usage, facts.Input) && !Repeats(n, n.Usage, facts.Output) {
@@ -53,7 +62,7 @@ var UsageDuplicated = &Rule{
 		}
 	},
 	cured: func(_ *model.Trace, _ Contract, f *Finding) bool {
-		n := f.Node
+		n := cmp.Or(f.Copy, f.Node)
 		return !Repeats(n, n.Now.Usage, facts.Input) && !Repeats(n, n.Now.Usage, facts.Output)
 	},
 }
@@ -159,7 +168,7 @@ func Understates(t *model.Trace, agent *model.Node, reported facts.Usage, total 
 	}
 	r := agent.Rollup
 	floor, _ := r.All.Range(total)
-	if t.Incomplete != 0 || r.Partial || agent.Is(facts.LifetimeTotal) {
+	if t.Partial || r.Partial || agent.Is(facts.LifetimeTotal) {
 		// Any figure from its own calls' sum up may be right.
 		floor, _ = r.Turns.Range(total)
 	}

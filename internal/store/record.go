@@ -7,13 +7,38 @@ import (
 	"hash/crc32"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
+)
+
+// A record is a protobuf message and a checksum. These field numbers are stored: never change or reuse one.
+const (
+	spansTenant  = 1
+	spansTraceID = 2
+	spansPacked  = 3
+
+	releaseTenant = 1
+	releaseTime   = 2
+	releaseTrace  = 3
+
+	traceID        = 1
+	traceSerial    = 2
+	traceEarly     = 3
+	traceRestarted = 4
+	traceBefore    = 5
+	traceAfter     = 6
+
+	historyFacts      = 1
+	historyParts      = 2
+	historyIncomplete = 3
+	historyGenAI      = 4
+	historyLost       = 5
+
+	forgotTime = 1
 )
 
 // errDamaged means that a record is not what was written.
@@ -21,136 +46,200 @@ var errDamaged = errors.New("damaged record")
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-const checksumSize = 4
+// A checksum starts from its format's seed, so each record says which format it is in.
+const (
+	checksumSize = 4
+	checksumSeed = 2
+)
 
-// record builds a value from numbers and length-prefixed bytes.
-type record []byte
+type message []byte
 
-func (r record) number(n uint64) record { return protowire.AppendVarint(r, n) }
-func (r record) bytes(b []byte) record  { return protowire.AppendBytes(r, b) }
-func (r record) text(s string) record   { return protowire.AppendString(r, s) }
-
-func (r record) flags(flags ...bool) record {
-	var bits uint64
-	for i, flag := range flags {
-		bits |= protowire.EncodeBool(flag) << i
+func (m message) number(field protowire.Number, value uint64) message {
+	if value == 0 {
+		return m
 	}
-	return r.number(bits)
+	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), value)
 }
 
-func (r record) seal() []byte {
-	return binary.LittleEndian.AppendUint32(r, crc32.Checksum(r, castagnoli))
+func (m message) flag(field protowire.Number, value bool) message {
+	return m.number(field, protowire.EncodeBool(value))
 }
 
-// fields reads a record. After an error, every field reads as zero.
-type fields struct {
-	rest []byte
-	err  error
-}
-
-func unseal(value []byte) *fields {
-	end := len(value) - checksumSize
-	if end < 0 || binary.LittleEndian.Uint32(value[end:]) != crc32.Checksum(value[:end], castagnoli) {
-		return &fields{err: errDamaged}
+func (m message) bytes(field protowire.Number, value []byte) message {
+	if len(value) == 0 {
+		return m
 	}
-	return &fields{rest: value[:end]}
+	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
 }
 
-func (f *fields) advance(size int) {
-	if size < 0 {
-		f.rest, f.err = nil, errDamaged
-	} else {
-		f.rest = f.rest[size:]
+func (m message) withChecksum() []byte {
+	return binary.LittleEndian.AppendUint32(m, crc32.Update(checksumSeed, castagnoli, m))
+}
+
+// verify returns a record without its checksum, if that is right for the seed.
+func verify(record []byte, seed uint32) (message, error) {
+	end := len(record) - checksumSize
+	if end < 0 || binary.LittleEndian.Uint32(record[end:]) != crc32.Update(seed, castagnoli, record[:end]) {
+		return nil, errDamaged
 	}
+	return record[:end], nil
 }
 
-func (f *fields) number() uint64 {
-	n, size := protowire.ConsumeVarint(f.rest)
-	f.advance(size)
-	return n
+// field is one field of a message. Its value is either a number or bytes.
+type field struct {
+	tag    protowire.Number
+	number uint64
+	bytes  message
 }
 
-// count reads the length of a list whose items take at least a byte each.
-func (f *fields) count() int {
-	n := f.number()
-	if n > uint64(len(f.rest)) {
-		f.advance(-1)
-		return 0
+// each visits the fields in order. The visitor passes over those that it does not know.
+func (m message) each(visit func(field) error) error {
+	for len(m) > 0 {
+		tag, kind, size := protowire.ConsumeField(m)
+		if size < 0 {
+			return errDamaged
+		}
+		f, value := field{tag: tag}, m[protowire.SizeTag(tag):]
+		switch kind {
+		case protowire.VarintType:
+			f.number, _ = protowire.ConsumeVarint(value)
+		case protowire.BytesType:
+			f.bytes, _ = protowire.ConsumeBytes(value)
+		}
+		if err := visit(f); err != nil {
+			return err
+		}
+		m = m[size:]
 	}
-	return int(n)
+	return nil
 }
-
-func (f *fields) bytes() []byte {
-	b, size := protowire.ConsumeBytes(f.rest)
-	f.advance(size)
-	return b
-}
-
-func (f *fields) flags(flags ...*bool) {
-	bits := f.number()
-	for i, flag := range flags {
-		*flag = bits&(1<<i) != 0
-	}
-}
-
-func (f *fields) traceID() (id pcommon.TraceID) {
-	copy(id[:], f.bytes())
-	return id
-}
-
-func (f *fields) tenant() tenant.ID { return tenant.Decode(string(f.bytes())) }
 
 func encodePart(owner tenant.ID, p *pack.Part, scratch *[]byte) []byte {
 	packed := p.Open(scratch)
-	r := make(record, 0, len(owner.Encode())+len(packed)+64)
-	r = r.text(owner.Encode()).bytes(p.ID[:]).number(uint64(p.Spans)).flags(p.Root, p.GenAI)
-	return r.number(uint64(p.Start)).number(uint64(p.End)).bytes(packed).seal()
+	m := make(message, 0, len(owner.Encode())+len(packed)+48)
+	return m.bytes(spansTenant, []byte(owner.Encode())).bytes(spansTraceID, p.ID[:]).bytes(spansPacked, packed).withChecksum()
 }
 
-func decodePart(value []byte) (tenant.ID, pack.Part, error) {
-	f := unseal(value)
-	owner := f.tenant()
-	p := pack.Part{ID: f.traceID()}
-	p.Spans = f.count()
-	f.flags(&p.Root, &p.GenAI)
-	p.Start, p.End, p.Chunk = pcommon.Timestamp(f.number()), pcommon.Timestamp(f.number()), pack.Packed(f.bytes())
-	return owner, p, f.err
-}
-
-func (r record) memory(m judge.Memory) record {
-	return r.number(uint64(m.Incomplete)).flags(m.GenAI, m.Dropped).bytes(m.Facts)
-}
-
-func (f *fields) memory() (m judge.Memory) {
-	m.Incomplete = facts.Incomplete(f.number())
-	f.flags(&m.GenAI, &m.Dropped)
-	if encoded := f.bytes(); len(encoded) > 0 {
-		m.Facts = bytes.Clone(encoded)
+// decodePart gives a part its id and its spans, which have yet to be read.
+func decodePart(record []byte) (owner tenant.ID, p pack.Part, err error) {
+	m, err := verify(record, checksumSeed)
+	if err != nil {
+		return decodePartV1(record)
 	}
-	return m
+	owner = tenant.Decode("")
+	err = m.each(func(f field) error {
+		switch f.tag {
+		case spansTenant:
+			owner = tenant.Decode(string(f.bytes))
+		case spansTraceID:
+			copy(p.ID[:], f.bytes)
+		case spansPacked:
+			p.Chunk = pack.Packed(f.bytes)
+		}
+		return nil
+	})
+	return owner, p, err
 }
 
 func encodeRelease(release *Release) []byte {
-	r := record{}.text(release.Tenant.Encode()).number(uint64(release.At.UnixNano())).number(uint64(len(release.Traces)))
+	m := message{}.bytes(releaseTenant, []byte(release.Tenant.Encode())).number(releaseTime, uint64(release.At.UnixNano()))
+	var trace, scratch message
 	for i := range release.Traces {
 		t := &release.Traces[i]
-		r = r.bytes(t.ID[:]).number(uint64(t.Incomplete)).memory(t.Before).memory(t.After).number(uint64(len(t.Parts)))
-		for _, serial := range t.Parts {
-			r = r.number(uint64(serial))
+		trace = trace[:0].bytes(traceID, t.ID[:]).number(traceEarly, uint64(t.Early)).flag(traceRestarted, t.Restarted)
+		for _, serial := range t.Serials {
+			trace = trace.number(traceSerial, serial)
 		}
+		scratch = scratch[:0].history(t.Before)
+		trace = trace.bytes(traceBefore, scratch)
+		scratch = scratch[:0].history(t.After)
+		trace = trace.bytes(traceAfter, scratch)
+		m = m.bytes(releaseTrace, trace)
 	}
-	return r.seal()
+	return m.withChecksum()
 }
 
-func decodeRelease(value []byte) (*Release, error) {
-	f := unseal(value)
-	release := &Release{Tenant: f.tenant(), At: time.Unix(0, int64(f.number()))}
-	for range f.count() {
-		t := Trace{ID: f.traceID(), Incomplete: facts.Incomplete(f.number()), Before: f.memory(), After: f.memory()}
-		for range f.count() {
-			t.Parts = append(t.Parts, Serial(f.number()))
-		}
-		release.Traces = append(release.Traces, t)
+func decodeRelease(record []byte, overrides []uint32) (*Release, error) {
+	m, err := verify(record, checksumSeed)
+	if err != nil {
+		return decodeReleaseV1(record, overrides)
 	}
-	return release, f.err
+	release := &Release{Tenant: tenant.Decode("")}
+	return release, m.each(func(f field) error {
+		switch f.tag {
+		case releaseTenant:
+			release.Tenant = tenant.Decode(string(f.bytes))
+		case releaseTime:
+			release.At = time.Unix(0, int64(f.number))
+		case releaseTrace:
+			t, err := decodeTrace(f.bytes)
+			release.Traces = append(release.Traces, t)
+			return err
+		}
+		return nil
+	})
+}
+
+func decodeTrace(m message) (t Trace, err error) {
+	err = m.each(func(f field) (err error) {
+		switch f.tag {
+		case traceID:
+			copy(t.ID[:], f.bytes)
+		case traceSerial:
+			t.Serials = append(t.Serials, f.number)
+		case traceEarly:
+			t.Early = facts.Incomplete(f.number)
+		case traceRestarted:
+			t.Restarted = f.number != 0
+		case traceBefore:
+			t.Before, err = decodeHistory(f.bytes)
+		case traceAfter:
+			t.After, err = decodeHistory(f.bytes)
+		}
+		return err
+	})
+	return t, err
+}
+
+func (m message) history(h history.History) message {
+	return m.bytes(historyFacts, h.Facts).number(historyParts, uint64(h.Parts)).
+		number(historyIncomplete, uint64(h.Incomplete)).flag(historyGenAI, h.GenAI).flag(historyLost, h.Lost)
+}
+
+func decodeHistory(m message) (h history.History, err error) {
+	err = m.each(func(f field) error {
+		switch f.tag {
+		case historyFacts:
+			h.Facts = bytes.Clone(f.bytes)
+		case historyParts:
+			h.Parts = uint32(f.number)
+		case historyIncomplete:
+			h.Incomplete = facts.Incomplete(f.number)
+		case historyGenAI:
+			h.GenAI = f.number != 0
+		case historyLost:
+			h.Lost = f.number != 0
+		}
+		return nil
+	})
+	return h, err
+}
+
+func encodeForgot(at time.Time) []byte {
+	return message{}.number(forgotTime, uint64(at.UnixNano())).withChecksum()
+}
+
+// decodeForgot returns a time long past if there is no record.
+func decodeForgot(record []byte) (at time.Time) {
+	m, err := verify(record, checksumSeed)
+	if err != nil {
+		return decodeForgotV1(record)
+	}
+	_ = m.each(func(f field) error {
+		if f.tag == forgotTime {
+			at = time.Unix(0, int64(f.number))
+		}
+		return nil
+	})
+	return at
 }

@@ -2,46 +2,38 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
 
 // Restorer is given what a store holds, in the order in which it was stored.
+// The spans of the parts have yet to be read.
 type Restorer struct {
-	// Remember may be told of a trace several times. The last is the one that counts.
-	Remember func(*Release)
+	// History may be given a trace several times. The last is the one that counts.
+	History func(*Release)
 	// Repeat is given a release that may not have been delivered, and the parts of each of its traces. It must lead to Finish.
 	Repeat func(*Release, map[pcommon.TraceID][]pack.Part)
 	// Hold is given spans that have yet to be judged.
-	Hold func(tenant.ID, pack.Part, Serial)
-	// Skip is told of a damaged record, which is deleted in due course.
+	Hold func(tenant.ID, pack.Part)
+	// Skip is given the key of a damaged record, which is deleted in due course.
 	Skip func(key string)
 }
 
-// Recover checks the format's version and reads everything back. It reports
-// whether the store is whole: used before, and with every memory that is not past its time.
+// Recover reads everything back. It reports whether the store is whole:
+// used before, and with every history that is not past its time.
 func (s *Store) Recover(ctx context.Context, restore Restorer) (whole bool, err error) {
-	serials, err := s.list(ctx)
-	if err != nil {
-		return false, err
-	}
-	used, err := s.checkVersion(ctx)
-	if err != nil {
-		return false, err
-	}
-	r := &recovery{Store: s, ctx: ctx, restore: restore, unjudged: map[Serial]bool{}, lateFrom: map[traceKey]Serial{}}
+	serials := s.found
+	s.found = nil
+	r := &recovery{Store: s, ctx: ctx, restore: restore, unjudged: map[uint64]bool{}, lateFrom: map[tenant.Trace]uint64{}}
 	for _, serial := range serials[spansPrefix] {
 		r.unjudged[serial] = true
 	}
@@ -52,44 +44,7 @@ func (s *Store) Recover(ctx context.Context, restore Restorer) (whole bool, err 
 		return false, err
 	}
 	forgot, err := s.client.Get(ctx, forgotKey)
-	return used && !r.damaged && time.Since(time.Unix(0, int64(unseal(forgot).number()))) > s.retention.TTL, err
-}
-
-// list returns the serials under each prefix, and makes new ones follow them.
-func (s *Store) list(ctx context.Context) (map[string][]Serial, error) {
-	walker, lists := s.client.(storage.Walker)
-	if !lists {
-		return nil, errors.New("the extension cannot list its keys; use one that can, such as file_storage")
-	}
-	serials := map[string][]Serial{}
-	err := walker.Walk(ctx, func(key string, _ []byte) ([]*storage.Operation, error) {
-		prefix, digits := path.Split(key)
-		if serial, err := strconv.ParseUint(digits, 16, 64); err == nil {
-			serials[prefix] = append(serials[prefix], Serial(serial))
-			s.last.Store(max(s.last.Load(), serial))
-		}
-		return nil, nil
-	})
-	return serials, err
-}
-
-func (s *Store) checkVersion(ctx context.Context) (used bool, err error) {
-	stored, err := s.client.Get(ctx, versionKey)
-	switch {
-	case err != nil:
-		return false, err
-	case stored == nil:
-		return false, s.client.Set(ctx, versionKey, []byte(version))
-	case string(stored) != version:
-		return false, fmt.Errorf("it holds format version %.20q, and this release reads version %s; "+
-			"run the release that wrote it, or move the data aside", stored, version)
-	}
-	return true, nil
-}
-
-type traceKey struct {
-	owner tenant.ID
-	id    pcommon.TraceID
+	return s.usedBefore && !r.damaged && time.Since(decodeForgot(forgot)) > s.settings.HistoryTTL, err
 }
 
 // recovery is one call of Recover.
@@ -99,19 +54,19 @@ type recovery struct {
 	restore Restorer
 	damaged bool
 	// unjudged has the spans records that no release names.
-	unjudged map[Serial]bool
+	unjudged map[uint64]bool
 	// lateFrom has the first spans record of each trace's last release, if an earlier one came before.
-	lateFrom map[traceKey]Serial
+	lateFrom map[tenant.Trace]uint64
 }
 
 // readsPerBatch keeps start-up short: file_storage may sync the disk for each batch, even one of reads.
 const readsPerBatch = 64
 
-func (r *recovery) each(prefix string, serials []Serial, read func(Serial, []byte) error) error {
+func (r *recovery) each(prefix string, serials []uint64, read func(uint64, []byte) error) error {
 	for some := range slices.Chunk(serials, readsPerBatch) {
 		operations := make([]*storage.Operation, len(some))
 		for i, serial := range some {
-			operations[i] = storage.GetOperation(serial.key(prefix))
+			operations[i] = storage.GetOperation(key(prefix, serial))
 		}
 		if err := r.client.Batch(r.ctx, operations...); err != nil {
 			return fmt.Errorf("cannot read from %s on: %w", operations[0].Key, err)
@@ -133,22 +88,22 @@ func (r *recovery) skip(key string, then ...*storage.Operation) {
 
 func (r *recovery) discard(key string) { r.skip(key, storage.DeleteOperation(key)) }
 
-func (r *recovery) readRelease(serial Serial, value []byte) error {
-	release, damage := decodeRelease(value)
+func (r *recovery) readRelease(serial uint64, value []byte) error {
+	release, damage := decodeRelease(value, r.settings.Overrides)
 	if damage != nil {
-		r.discard(serial.key(releasePrefix))
+		r.discard(key(releasePrefix, serial))
 		return nil
 	}
 	release.serial, release.size = serial, len(value)
-	r.restore.Remember(release)
+	r.restore.History(release)
 	for _, t := range release.Traces {
-		if t.Before.Facts != nil && len(t.Parts) > 0 {
-			r.lateFrom[traceKey{release.Tenant, t.ID}] = slices.Min(t.Parts)
+		if t.Before.Facts != nil && len(t.Serials) > 0 {
+			r.lateFrom[tenant.Trace{Tenant: release.Tenant, ID: t.ID}] = slices.Min(t.Serials)
 		}
 	}
 
 	named := len(release.parts())
-	release.left = slices.DeleteFunc(release.parts(), func(part Serial) bool { return !r.unjudged[part] })
+	release.left = slices.DeleteFunc(release.parts(), func(part uint64) bool { return !r.unjudged[part] })
 	for _, part := range release.left {
 		delete(r.unjudged, part)
 	}
@@ -158,11 +113,11 @@ func (r *recovery) readRelease(serial Serial, value []byte) error {
 		return nil
 	}
 	parts := map[pcommon.TraceID][]pack.Part{}
-	err := r.each(spansPrefix, release.left, func(serial Serial, value []byte) error {
+	err := r.each(spansPrefix, release.left, func(serial uint64, value []byte) error {
 		if _, part, damage := decodePart(value); damage == nil {
 			parts[part.ID] = append(parts[part.ID], part)
 		} else {
-			r.skip(serial.key(spansPrefix))
+			r.skip(key(spansPrefix, serial))
 		}
 		return nil
 	})
@@ -172,16 +127,17 @@ func (r *recovery) readRelease(serial Serial, value []byte) error {
 	return err
 }
 
-func (r *recovery) readUnjudged(serial Serial, value []byte) error {
+func (r *recovery) readUnjudged(serial uint64, value []byte) error {
 	owner, part, damage := decodePart(value)
 	if damage != nil {
-		r.discard(serial.key(spansPrefix))
+		r.discard(key(spansPrefix, serial))
 		return nil
 	}
-	// Its own release is missing, yet a later one remembers it as gone. It must not be taken for a copy.
-	if serial < r.lateFrom[traceKey{owner, part.ID}] {
-		r.restore.Remember(&Release{Tenant: owner, At: time.Now(), Traces: []Trace{{ID: part.ID, After: judge.Memory{GenAI: true}.Shrunk()}}})
+	// Its own release is missing, yet a later one has it in its history. It must not be taken for a copy.
+	if serial < r.lateFrom[tenant.Trace{Tenant: owner, ID: part.ID}] {
+		r.restore.History(&Release{Tenant: owner, At: time.Now(), Traces: []Trace{{ID: part.ID, After: history.Unknown()}}})
 	}
-	r.restore.Hold(owner, part, serial)
+	part.Serial = serial
+	r.restore.Hold(owner, part)
 	return nil
 }

@@ -3,7 +3,7 @@
 // Spans are in spans records. Before judged spans leave, a release record is
 // written that names those records and all else that the judge was given, so
 // that a crash leads to the same output again. After delivery the spans records
-// are deleted, and the release record stays as the memory of its traces.
+// are deleted, and the release record stays as the history of its traces.
 // No step relies on a batch of operations being atomic.
 // docs/storage-format.md has the layout.
 package store
@@ -21,7 +21,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
@@ -34,27 +34,23 @@ const (
 	releasePrefix = "release/"
 )
 
-// version is the only format so far.
-const version = "1"
-
-// Serial numbers records in the order in which they were made.
-type Serial uint64
-
-func (s Serial) key(prefix string) string {
+// key names a record. Serials number records in the order in which they were made.
+func key(prefix string, serial uint64) string {
 	var raw [8]byte
-	binary.BigEndian.PutUint64(raw[:], uint64(s))
+	binary.BigEndian.PutUint64(raw[:], serial)
 	return prefix + hex.EncodeToString(raw[:])
 }
 
 // Trace is one trace's part in a release.
 type Trace struct {
 	ID pcommon.TraceID
-	// Parts, Cut and Before are what the judge was given.
-	Parts      []Serial
-	Incomplete facts.Incomplete
-	Before     judge.Memory
-	// After is what is remembered from then on.
-	After judge.Memory
+	// Serials, Early, Restarted and Before are what the judge was given.
+	Serials   []uint64
+	Early     facts.Incomplete
+	Restarted bool
+	Before    history.History
+	// After is the trace's history from then on.
+	After history.History
 }
 
 // Release is one tenant's traces that were judged together.
@@ -63,95 +59,96 @@ type Release struct {
 	At     time.Time
 	Traces []Trace
 
-	serial Serial
+	serial uint64
 	// size is the record's length, once it is written. left has the spans records that are still to be deleted.
 	size int
-	left []Serial
+	left []uint64
 }
 
-func (r *Release) parts() (all []Serial) {
+func (r *Release) parts() (all []uint64) {
 	for i := range r.Traces {
-		all = append(all, r.Traces[i].Parts...)
+		all = append(all, r.Traces[i].Serials...)
 	}
 	return all
 }
 
-// Lighten lets go of all that Finish does not need. A release that waits for delivery is outside the budget.
-func (r *Release) Lighten() {
+// Trim lets go of all that Finish does not need. A release that waits for delivery is outside the budget.
+func (r *Release) Trim() {
 	if r.size > 0 {
 		r.Traces = nil
 	}
 }
 
-// Retention bounds the records of delivered releases.
-type Retention struct {
-	TTL   time.Duration
-	Bytes int
+// Settings bound the records of delivered releases by age and by size.
+type Settings struct {
+	HistoryTTL   time.Duration
+	HistoryBytes int
+	// Overrides has the digest of each configured override, in order.
+	Overrides []uint32
 }
 
 // Store is safe for concurrent use.
 type Store struct {
-	client    storage.Client
-	retention Retention
-	last      atomic.Uint64
+	client   storage.Client
+	settings Settings
+	last     atomic.Uint64
+	// found has the serials that Open found under each prefix, until Recover has read them.
+	found      map[string][]uint64
+	usedBefore bool
 
 	// mu guards all that follows.
 	mu sync.Mutex
 	// delivered has the releases whose spans are still to be deleted.
 	delivered []*Release
-	// memories has the records of the others, oldest first, and memoryBytes their size.
-	memories    []memoryRecord
-	memoryBytes int
+	// histories has the records of the others, oldest first, and historyBytes their size.
+	histories    []historyRecord
+	historyBytes int
 }
 
-type memoryRecord struct {
-	serial Serial
+type historyRecord struct {
+	serial uint64
 	at     time.Time
 	size   int
-}
-
-// New takes ownership of the client. Recover must come before any other call but Close.
-func New(client storage.Client, retention Retention) *Store {
-	return &Store{client: client, retention: retention}
 }
 
 // Close closes the client.
 func (s *Store) Close(ctx context.Context) error { return s.client.Close(ctx) }
 
-// Put stores the parts of a request under consecutive serials, and returns the first.
-func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part) (Serial, error) {
-	first := Serial(s.last.Add(uint64(len(parts)))) - Serial(len(parts)) + 1
+// Put stores the parts of a request, and gives each its serial.
+func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part) error {
+	before := s.last.Add(uint64(len(parts))) - uint64(len(parts))
 	operations := make([]*storage.Operation, len(parts))
 	var scratch []byte
 	for i := range parts {
-		operations[i] = storage.SetOperation((first + Serial(i)).key(spansPrefix), encodePart(owner, &parts[i], &scratch))
+		parts[i].Serial = before + uint64(i) + 1
+		operations[i] = storage.SetOperation(key(spansPrefix, parts[i].Serial), encodePart(owner, &parts[i], &scratch))
 	}
-	if err := s.client.Batch(ctx, operations...); err != nil {
+	err := s.client.Batch(ctx, operations...)
+	if err != nil {
 		// Some may have been written. One that cannot be deleted either is a redelivered copy after a restart.
-		_ = s.Undo(ctx, first, len(parts))
+		_ = s.Undo(ctx, parts)
 		// While every request is refused, nothing else would make room.
 		_ = s.sweep(ctx)
-		return 0, err
 	}
-	return first, nil
+	return err
 }
 
 // Undo deletes what Put stored for a request that was refused after all.
-func (s *Store) Undo(ctx context.Context, first Serial, parts int) error {
-	operations := make([]*storage.Operation, parts)
-	for i := range operations {
-		operations[i] = storage.DeleteOperation((first + Serial(i)).key(spansPrefix))
+func (s *Store) Undo(ctx context.Context, parts []pack.Part) error {
+	serials := make([]uint64, len(parts))
+	for i := range parts {
+		serials[i] = parts[i].Serial
 	}
-	return s.client.Batch(ctx, operations...)
+	return s.client.Batch(ctx, deletions(serials)...)
 }
 
 // Journal stores a release before its spans leave. If it fails, they stay stored as they came until Finish.
 func (s *Store) Journal(ctx context.Context, release *Release) error {
 	if release.serial == 0 {
-		release.serial, release.left = Serial(s.last.Add(1)), release.parts()
+		release.serial, release.left = s.last.Add(1), release.parts()
 	}
 	value := encodeRelease(release)
-	err := s.client.Set(ctx, release.serial.key(releasePrefix), value)
+	err := s.client.Set(ctx, key(releasePrefix, release.serial), value)
 	if err == nil {
 		release.size = len(value)
 	}
@@ -173,7 +170,7 @@ func (s *Store) sweep(ctx context.Context) (err error) {
 	releases := s.delivered
 	s.delivered = nil
 	s.mu.Unlock()
-	var parts []Serial
+	var parts []uint64
 	for _, release := range releases {
 		parts = append(parts, release.left...)
 	}
@@ -185,46 +182,46 @@ func (s *Store) sweep(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	var kept []memoryRecord
+	var kept []historyRecord
 	for _, release := range releases {
-		// On a full disk, the room for the memories is that which the spans took.
+		// On a full disk, the room for the histories is that which the spans took.
 		if release.size == 0 && s.Journal(ctx, release) != nil {
-			err = errors.Join(errNotRemembered, s.client.Batch(ctx, noteForgetting()))
+			err = errors.Join(errReleaseNotStored, s.client.Batch(ctx, noteForgetting()))
 		} else {
-			kept = append(kept, memoryRecord{release.serial, release.At, release.size})
+			kept = append(kept, historyRecord{release.serial, release.At, release.size})
 		}
 	}
 	return errors.Join(err, s.retain(ctx, kept))
 }
 
-var errNotRemembered = errors.New("the spans are deleted, but their release could not be stored")
+var errReleaseNotStored = errors.New("the spans are deleted, but their release could not be stored")
 
-func deletions(parts []Serial) []*storage.Operation {
+func deletions(parts []uint64) []*storage.Operation {
 	operations := make([]*storage.Operation, len(parts))
 	for i, serial := range parts {
-		operations[i] = storage.DeleteOperation(serial.key(spansPrefix))
+		operations[i] = storage.DeleteOperation(key(spansPrefix, serial))
 	}
 	return operations
 }
 
-// noteForgetting tells a later run that some released trace has no memory.
+// noteForgetting tells a later run that some released trace has no history.
 func noteForgetting() *storage.Operation {
-	return storage.SetOperation(forgotKey, record{}.number(uint64(time.Now().UnixNano())).seal())
+	return storage.SetOperation(forgotKey, encodeForgot(time.Now()))
 }
 
 // retain notes delivered releases, and deletes those that are too old or too many.
-func (s *Store) retain(ctx context.Context, added []memoryRecord) error {
+func (s *Store) retain(ctx context.Context, added []historyRecord) error {
 	var operations []*storage.Operation
 	s.mu.Lock()
 	for _, m := range added {
-		s.memories, s.memoryBytes = append(s.memories, m), s.memoryBytes+m.size
+		s.histories, s.historyBytes = append(s.histories, m), s.historyBytes+m.size
 	}
-	for len(s.memories) > 0 && (s.memoryBytes > s.retention.Bytes || time.Since(s.memories[0].at) > s.retention.TTL) {
-		if time.Since(s.memories[0].at) <= s.retention.TTL {
+	for len(s.histories) > 0 && (s.historyBytes > s.settings.HistoryBytes || time.Since(s.histories[0].at) > s.settings.HistoryTTL) {
+		if time.Since(s.histories[0].at) <= s.settings.HistoryTTL {
 			operations = append(operations, noteForgetting())
 		}
-		operations = append(operations, storage.DeleteOperation(s.memories[0].serial.key(releasePrefix)))
-		s.memories, s.memoryBytes = s.memories[1:], s.memoryBytes-s.memories[0].size
+		operations = append(operations, storage.DeleteOperation(key(releasePrefix, s.histories[0].serial)))
+		s.histories, s.historyBytes = s.histories[1:], s.historyBytes-s.histories[0].size
 	}
 	s.mu.Unlock()
 	if len(operations) == 0 {

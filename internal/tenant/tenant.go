@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -57,4 +58,10 @@ func (id ID) Attach(ctx context.Context) context.Context {
 		metadata[key], rest = append(metadata[key], value), rest[keySize+valueSize:]
 	}
 	return client.NewContext(ctx, client.Info{Metadata: client.NewMetadata(metadata)})
+}
+
+// Trace identifies a trace. Tenants may use the same ids.
+type Trace struct {
+	Tenant ID
+	ID     pcommon.TraceID
 }

@@ -1,4 +1,4 @@
-package agentcontractprocessor
+package engine_test
 
 import (
 	"context"
@@ -17,10 +17,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/engine"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
@@ -41,9 +41,9 @@ func TestWindow(t *testing.T) {
 		bubble(t, name, func(t *testing.T) {
 			r := start(t)
 			r.send(test.spans)
-			assert.Empty(t, r.after(test.wait-tick))
+			assert.Empty(t, r.after(test.wait-engine.Tick))
 			assert.Equal(t, len(test.spans), r.metric("spans_held"))
-			out := r.after(2 * tick)
+			out := r.after(2 * engine.Tick)
 			assert.Len(t, out, len(test.spans))
 			assert.Len(t, out.With(attr.Incomplete), test.incomplete)
 			assert.Equal(t, 1, r.metric("traces_released", test.reason))
@@ -171,7 +171,7 @@ func TestSpansThatComeWhileTheirTraceIsJudged(t *testing.T) {
 		total += len(run.Spans)
 		senders.Go(func() {
 			for request := range slices.Chunk(run.Spans.Shuffled(rand.New(rand.NewPCG(n, 3))), 1) {
-				r.p.buffer.advance(time.Now())
+				engine.Wake(r.p)
 				assert.NoError(t, r.offer("", request))
 			}
 		})
@@ -204,7 +204,7 @@ func TestRestartWithoutStorage(t *testing.T) {
 		before.after(time.Second)
 		before.stop()
 		assert.Equal(t, "shutdown", before.spans().Named("ask")[attr.Incomplete])
-		require.ErrorIs(t, before.offer("", spans), errStopped)
+		require.ErrorIs(t, before.offer("", spans), engine.ErrStopped)
 
 		after := start(t, repairing)
 		after.send(spans[1:])
@@ -225,7 +225,7 @@ func TestTenantsShareNothing(t *testing.T) {
 		spans := healthy(1, agenttest.Epoch)
 		require.NoError(t, r.offer("a", spans))
 		require.NoError(t, r.offer("b", spans))
-		require.ErrorIs(t, r.offer("c", spans), errTooManyTenants)
+		require.ErrorIs(t, r.offer("c", spans), engine.ErrTooManyTenants)
 		r.after(time.Minute)
 		require.NoError(t, r.offer("c", spans))
 		r.after(time.Minute)
@@ -235,7 +235,7 @@ func TestTenantsShareNothing(t *testing.T) {
 	})
 }
 
-func TestSpansWithoutATraceIDAreNeverDroppedOrRemembered(t *testing.T) {
+func TestSpansWithoutATraceIDAreNeverDroppedAndHaveNoHistory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, spans := start(t, func(c *Config) { c.Action = judge.Drop }), healthy(1, agenttest.Epoch)
 		spans[1].SetEndTimestamp(0)
@@ -243,20 +243,19 @@ func TestSpansWithoutATraceIDAreNeverDroppedOrRemembered(t *testing.T) {
 			span.SetTraceID(pcommon.TraceID{})
 		}
 		r.send(spans)
-		assert.Len(t, r.after(time.Minute), 4)
+		assert.Len(t, r.after(3*time.Minute), 4)
 		assert.Zero(t, r.metric("buffer_bytes"))
 	})
 }
 
 func TestFaultInTheJudgeLosesNoSpan(t *testing.T) {
-	spans := healthy(1, agenttest.Epoch)
-	var splitter pack.Splitter
-	td := spans.Traces()
-	splitter.Survey(td)
-	parts := splitter.Take(td, nil)
-	core, logs := observer.New(zap.ErrorLevel)
-	broken := examiner{judge: judge.New(nil), logger: zap.New(core)}
-	result, _ := broken.examine(&dueTrace{heldTrace: &heldTrace{chunks: []pack.Chunk{parts[0].Chunk}}})
-	assert.Equal(t, spans.Canonical(), agenttest.Spans(result.Spans).Canonical())
-	assert.Equal(t, 1, logs.Len())
+	synctest.Test(t, func(t *testing.T) {
+		r, spans := newRig(t), healthy(1, agenttest.Epoch)
+		engine.BreakJudge(r.p)
+		require.NoError(t, r.p.Start(t.Context(), nil))
+		r.send(spans)
+		assert.Equal(t, spans.Canonical(), r.after(time.Minute).Canonical())
+		assert.Equal(t, 2, r.logs.FilterLevelExact(zap.ErrorLevel).Len())
+		r.assertBalanced()
+	})
 }

@@ -1,4 +1,4 @@
-package agentcontractprocessor
+package engine_test
 
 import (
 	"context"
@@ -9,13 +9,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/collector/pdata/xpdata/pref"
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/engine"
 )
 
 func TestOutageIsRiddenOut(t *testing.T) {
@@ -98,46 +97,11 @@ func TestShutdownWaitsForABackendThatRecovers(t *testing.T) {
 	})
 }
 
-// The next consumer says that it changes nothing. A component after it may still take spans out of a batch.
-func TestRetryWithoutACopy(t *testing.T) {
-	for name, taken := range map[string]int{"read-only": 0, "split further on": 1, "emptied further on": 4} {
-		bubble(t, name, func(t *testing.T) {
-			r := newRig(t)
-			next, err := consumer.NewTraces(func(ctx context.Context, td ptrace.Traces) error {
-				if pref.MarkPipelineOwnedTraces(td) {
-					defer pref.UnrefTraces(td)
-				}
-				whole, seen := agenttest.SpansOf(td).Traces(), 0
-				td.ResourceSpans().At(0).ScopeSpans().At(0).Spans().RemoveIf(func(ptrace.Span) bool {
-					seen++
-					return seen <= taken
-				})
-				return r.ConsumeTraces(ctx, whole)
-			})
-			require.NoError(t, err)
-			r.p.outbox.Next = next
-			require.NoError(t, r.p.Start(t.Context(), nil))
-			for outage := range uint64(2) {
-				r.failWith(errUnavailable)
-				for n := range uint64(3) {
-					r.send(healthy(3*outage+n, agenttest.Epoch))
-					r.after(time.Minute)
-				}
-				r.failWith(nil)
-				r.after(time.Minute)
-			}
-			assert.Len(t, r.spans(), 6*4-taken, "only the first batch to fail loses spans")
-			assert.Equal(t, taken, r.metric("spans_removed", "retries_exhausted"))
-			r.assertBalanced()
-		})
-	}
-}
-
 func TestRefusedRequestIsLeftWhole(t *testing.T) {
 	r := start(t, byTenant, func(c *Config) { c.MetadataCardinalityLimit = 1 })
 	spans := healthy(1, agenttest.Epoch)
 	require.NoError(t, r.offer("a", spans))
 	td := spans.Traces()
-	require.ErrorIs(t, r.p.ConsumeTraces(t.Context(), td), errTooManyTenants)
+	require.ErrorIs(t, r.p.ConsumeTraces(t.Context(), td), engine.ErrTooManyTenants)
 	assert.Equal(t, spans.Canonical(), agenttest.SpansOf(td).Canonical())
 }

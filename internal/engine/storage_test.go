@@ -1,16 +1,12 @@
-package agentcontractprocessor
+package engine_test
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -19,110 +15,28 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
-	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/engine"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/storetest"
 )
 
-var diskID = component.MustNewID("disk")
+func stored(c *Config) { c.Storage = &storetest.ID }
 
-// disk is a storage extension whose batches are not atomic.
-type disk struct {
-	component.StartFunc
-	component.ShutdownFunc
-	mu      sync.Mutex
-	records map[string][]byte
-	// A disk that is jammed cannot even delete.
-	full, jammed bool
-	// onChange is called, with mu held, after each single write or deletion.
-	onChange func()
-}
-
-func newDisk() *disk { return &disk{records: map[string][]byte{}, onChange: func() {}} }
-
-func (d *disk) GetExtensions() map[component.ID]component.Component {
-	return map[component.ID]component.Component{diskID: d, component.MustNewID("other"): struct{ component.Component }{}}
-}
-
-func (d *disk) GetClient(context.Context, component.Kind, component.ID, string) (storage.Client, error) {
-	return d, nil
-}
-
-func (d *disk) Get(ctx context.Context, key string) ([]byte, error) {
-	operation := storage.GetOperation(key)
-	err := d.Batch(ctx, operation)
-	return operation.Value, err
-}
-
-func (d *disk) Set(ctx context.Context, key string, value []byte) error {
-	return d.Batch(ctx, storage.SetOperation(key, value))
-}
-
-func (d *disk) Delete(ctx context.Context, key string) error {
-	return d.Batch(ctx, storage.DeleteOperation(key))
-}
-
-func (*disk) Close(context.Context) error { return nil }
-
-func (d *disk) Batch(_ context.Context, operations ...*storage.Operation) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, operation := range operations {
-		switch {
-		case operation.Type == storage.Get:
-			operation.Value = bytes.Clone(d.records[operation.Key])
-			continue
-		case d.jammed:
-			return storage.ErrStorageFull
-		case operation.Type == storage.Delete:
-			delete(d.records, operation.Key)
-		case d.full:
-			return storage.ErrStorageFull
-		default:
-			d.records[operation.Key] = bytes.Clone(operation.Value)
-		}
-		d.onChange()
-	}
-	return nil
-}
-
-func (d *disk) Walk(_ context.Context, visit storage.WalkFunc) error {
-	for _, key := range d.keys("") {
-		if _, err := visit(key, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *disk) keys(prefix string) []string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.records)), func(key string) bool { return !strings.HasPrefix(key, prefix) })
-}
-
-func (d *disk) setFull(full bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.full = full
-}
-
-func (d *disk) setJammed(jammed bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.jammed = jammed
-}
-
-func stored(c *Config) { c.Storage = &diskID }
-
-func startOn(t *testing.T, d *disk, options ...option) *rig {
+func startOn(t *testing.T, d *storetest.Disk, options ...option) *rig {
 	r := newRig(t, append(options, stored)...)
 	require.NoError(t, r.p.Start(t.Context(), d))
 	return r
+}
+
+// crash is a store as a kill would leave it, what had been delivered, and the next step of a script.
+type crash struct {
+	records   map[string][]byte
+	next      int
+	delivered agenttest.Spans
 }
 
 func TestCrashAtEveryStep(t *testing.T) {
@@ -152,17 +66,12 @@ func TestCrashAtEveryStep(t *testing.T) {
 		}
 	}
 
-	type crash struct {
-		records   map[string][]byte
-		next      int
-		delivered agenttest.Spans
-	}
 	var crashes []crash
 	synctest.Test(t, func(t *testing.T) {
-		d := newDisk()
+		d := storetest.NewDisk()
 		r := startOn(t, d, repairing, byTenant)
-		note := func() { crashes = append(crashes, crash{maps.Clone(d.records), int(acknowledged.Load()), r.spans()}) }
-		d.onChange = func() {
+		note := func() { crashes = append(crashes, crash{maps.Clone(d.Records), int(acknowledged.Load()), r.spans()}) }
+		d.OnChange = func() {
 			if n := len(crashes); n > 0 {
 				// The crash may come after a delivery, and before the write that follows it.
 				crashes = append(crashes, crash{crashes[n-1].records, crashes[n-1].next, r.spans()})
@@ -170,14 +79,14 @@ func TestCrashAtEveryStep(t *testing.T) {
 			note()
 		}
 		play(r, 0)
-		assert.Empty(t, d.keys("spans/"))
+		assert.Empty(t, d.Keys("spans/"))
 	})
 	require.Greater(t, len(crashes), 40)
 
 	for i, c := range crashes {
 		bubble(t, strconv.Itoa(i), func(t *testing.T) {
-			d := newDisk()
-			d.records = maps.Clone(c.records)
+			d := storetest.NewDisk()
+			d.Records = maps.Clone(c.records)
 			r := startOn(t, d, repairing, byTenant)
 			play(r, c.next)
 			out := slices.Concat(c.delivered, r.spansOf("a"))
@@ -185,7 +94,7 @@ func TestCrashAtEveryStep(t *testing.T) {
 			assert.Equal(t, all.IDs(), distinct.Emitted().IDs())
 			assert.Equal(t, want, distinct.Bill())
 			assert.Len(t, slices.Compact(out.Canonical()), len(distinct), "a span that is delivered twice is the same both times")
-			assert.Empty(t, d.keys("spans/"))
+			assert.Empty(t, d.Keys("spans/"))
 			r.assertBalanced()
 		})
 	}
@@ -193,7 +102,7 @@ func TestCrashAtEveryStep(t *testing.T) {
 
 func TestRestartWithStorageCutsNothingShort(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, spans := newDisk(), healthy(1, time.Now())
+		d, spans := storetest.NewDisk(), healthy(1, time.Now())
 		before := startOn(t, d)
 		before.send(spans[:2])
 		before.after(time.Second)
@@ -207,7 +116,7 @@ func TestRestartWithStorageCutsNothingShort(t *testing.T) {
 		after.after(2 * time.Hour)
 		after.send(healthy(2, time.Now()))
 		after.after(time.Minute)
-		assert.Len(t, d.keys("release/"), 1, "memories are deleted after late_span_ttl")
+		assert.Len(t, d.Keys("release/"), 1, "histories are deleted after late_span_ttl")
 	})
 }
 
@@ -223,7 +132,7 @@ func TestDamagedRecordsAreSkippedAndCounted(t *testing.T) {
 		"undelivered release": {"release/", 1, 12},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			d := newDisk()
+			d := storetest.NewDisk()
 			before := startOn(t, d)
 			before.send(healthy(1, agenttest.Epoch))
 			before.after(time.Minute)
@@ -233,12 +142,12 @@ func TestDamagedRecordsAreSkippedAndCounted(t *testing.T) {
 			before.send(healthy(4, agenttest.Epoch))
 			before.stop()
 
-			damaged := d.keys(test.prefix)[test.position]
-			d.records[damaged][10] ^= 1
+			damaged := d.Keys(test.prefix)[test.position]
+			d.Records[damaged][10] ^= 1
 			after := startOn(t, d)
 			assert.Equal(t, 1, after.metric("storage_faults", "damaged_record"))
 			assert.Len(t, after.after(time.Minute), test.spans)
-			assert.NotContains(t, d.keys(test.prefix), damaged)
+			assert.NotContains(t, d.Keys(test.prefix), damaged)
 			after.assertBalanced()
 		})
 	}
@@ -246,17 +155,17 @@ func TestDamagedRecordsAreSkippedAndCounted(t *testing.T) {
 
 func TestFullDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := newDisk()
+		d := storetest.NewDisk()
 		r := startOn(t, d)
 		r.send(healthy(1, agenttest.Epoch))
-		d.setFull(true)
+		d.SetFull(true)
 		err := r.offer("", healthy(2, agenttest.Epoch))
 		require.ErrorContains(t, err, "could not be stored")
 		assert.False(t, consumererror.IsPermanent(err))
 
 		assert.Len(t, r.after(time.Minute), 4, "what was accepted still leaves")
-		assert.Empty(t, d.keys("spans/"), "and frees its room")
-		d.setFull(false)
+		assert.Empty(t, d.Keys("spans/"), "and frees its room")
+		d.SetFull(false)
 		r.send(healthy(2, agenttest.Epoch))
 		assert.Len(t, r.after(time.Minute), 8)
 		r.assertBalanced()
@@ -265,67 +174,77 @@ func TestFullDisk(t *testing.T) {
 
 func TestFailedDeletionIsTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := newDisk()
+		d := storetest.NewDisk()
 		r := startOn(t, d)
 		r.send(healthy(1, agenttest.Epoch))
-		d.setJammed(true)
+		d.SetJammed(true)
 		assert.Len(t, r.after(time.Minute), 4)
-		assert.Len(t, d.keys("spans/"), 1)
-		d.setFull(true)
-		d.setJammed(false)
+		assert.Len(t, d.Keys("spans/"), 1)
+		d.SetFull(true)
+		d.SetJammed(false)
 		require.Error(t, r.offer("", healthy(2, agenttest.Epoch)))
-		assert.Empty(t, d.keys("spans/"))
+		assert.Empty(t, d.Keys("spans/"))
 	})
 }
 
 func TestRefusedRequestIsNotLeftInStorage(t *testing.T) {
-	d := newDisk()
+	d := storetest.NewDisk()
 	r := startOn(t, d, func(c *Config) { c.Window.NonGenAIWait = 0 })
 	r.failWith(errUnavailable)
 	require.Error(t, r.offer("", slices.Concat(nonGenAI(1), healthy(2, agenttest.Epoch))))
-	assert.Empty(t, d.keys("spans/"))
+	assert.Empty(t, d.Keys("spans/"))
 }
 
 func TestUnusableStorageStopsStartUp(t *testing.T) {
-	d := newDisk()
-	d.records["version"] = []byte("2")
+	d := storetest.NewDisk()
+	d.Records["version"] = []byte("3")
 	for id, message := range map[string]string{
-		"disk":   `storage "disk": it holds format version "2", and this release reads version 1`,
+		"disk":   `storage "disk": it holds format version "3", and this release reads versions 1 and 2`,
 		"absent": "must be listed under service::extensions",
 		"other":  "must be a storage extension",
 	} {
 		r := newRig(t, func(c *Config) { c.Storage = new(component.MustNewID(id)) })
 		require.ErrorContains(t, r.p.Start(t.Context(), d), message)
 	}
-	assert.Equal(t, []string{"version"}, d.keys(""))
+	assert.Equal(t, []string{"version"}, d.Keys(""))
 }
 
 // The file has a delivered trace, a judged one that the backend refused, and half of a third.
-func TestVersion1OpensWhole(t *testing.T) {
-	text, err := os.ReadFile("testdata/storage-v1.json")
+// The process is killed after each change that it makes to the store, the first being the migration.
+func TestVersion1OpensWholeWhereverItIsKilled(t *testing.T) {
+	text, err := os.ReadFile("../../testdata/storage-v1.json")
 	require.NoError(t, err)
-	synctest.Test(t, func(t *testing.T) {
-		d := newDisk()
-		require.NoError(t, json.Unmarshal(text, &d.records))
-		r := startOn(t, d, repairing, byTenant)
-		require.NoError(t, r.offer("a", slices.Concat(healthy(1, agenttest.Epoch), healthy(3, agenttest.Epoch)[2:])))
-		r.after(time.Minute)
-		assert.Equal(t, slices.Concat(healthy(2, agenttest.Epoch), healthy(3, agenttest.Epoch)).IDs(), r.spansOf("a").IDs())
-		assert.Equal(t, agenttest.Tokens{Input: 600, Output: 60}, r.spans().Bill())
-		assert.Empty(t, r.spans().With(attr.Findings))
-		assert.Zero(t, r.metric("storage_faults"))
-	})
+	crashes := []crash{{}}
+	require.NoError(t, json.Unmarshal(text, &crashes[0].records))
+	for i := 0; i < len(crashes); i++ {
+		bubble(t, strconv.Itoa(i), func(t *testing.T) {
+			d, r := storetest.NewDisk(), newRig(t, repairing, byTenant, stored)
+			if d.Records = maps.Clone(crashes[i].records); i == 0 {
+				d.OnChange = func() { crashes = append(crashes, crash{records: maps.Clone(d.Records), delivered: r.spans()}) }
+			}
+			require.NoError(t, r.p.Start(t.Context(), d))
+			require.NoError(t, r.offer("a", slices.Concat(healthy(1, agenttest.Epoch), healthy(3, agenttest.Epoch)[2:])))
+			r.after(time.Minute)
+			out := slices.Concat(crashes[i].delivered, r.spansOf("a")).Distinct()
+			assert.Equal(t, slices.Concat(healthy(2, agenttest.Epoch), healthy(3, agenttest.Epoch)).IDs(), out.IDs())
+			assert.Equal(t, agenttest.Tokens{Input: 600, Output: 60}, out.Bill())
+			assert.Empty(t, out.With(attr.Findings))
+			assert.Zero(t, r.metric("storage_faults"))
+			assert.Equal(t, "2", string(d.Records["version"]))
+		})
+	}
+	assert.Greater(t, len(crashes), 5)
 }
 
 func TestUnnotedReleaseIsNotTakenForCopies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, spans := newDisk(), healthy(1, agenttest.Epoch)
+		d, spans := storetest.NewDisk(), healthy(1, agenttest.Epoch)
 		before := startOn(t, d)
 		before.failWith(errUnavailable)
 		before.send(spans[:3])
-		d.setFull(true)
+		d.SetFull(true)
 		before.after(3 * time.Minute)
-		d.setFull(false)
+		d.SetFull(false)
 		before.send(spans[3:])
 		before.after(time.Minute)
 		before.stop()
@@ -338,12 +257,12 @@ func TestUnnotedReleaseIsNotTakenForCopies(t *testing.T) {
 
 func TestStoreThatForgotEarlyIsNotTrusted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, spans := newDisk(), healthy(0, time.Now())
-		before := startOn(t, d, withBuffer(1), func(c *Config) { c.Window.IdleTimeout, c.Window.NonGenAIWait = time.Second, tick })
+		d, spans := storetest.NewDisk(), healthy(0, time.Now())
+		before := startOn(t, d, withBuffer(1), func(c *Config) { c.Window.IdleTimeout, c.Window.NonGenAIWait = time.Second, engine.Tick })
 		before.send(spans[:3])
 		before.after(2 * time.Second)
-		first := d.keys("release/")[0]
-		for n := uint64(1); slices.Contains(d.keys("release/"), first); before.after(2 * tick) {
+		first := d.Keys("release/")[0]
+		for n := uint64(1); slices.Contains(d.Keys("release/"), first); before.after(2 * engine.Tick) {
 			for range 200 {
 				before.send(nonGenAI(n))
 				n++
@@ -359,7 +278,7 @@ func TestStoreThatForgotEarlyIsNotTrusted(t *testing.T) {
 
 func TestDeepAttributeLosesNoSpan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, spans := newDisk(), healthy(1, agenttest.Epoch)
+		d, spans := storetest.NewDisk(), healthy(1, agenttest.Epoch)
 		for _, attributes := range []pcommon.Map{spans[0].Attributes(), spans[0].Origin.Resource.Resource().Attributes(), spans[1].Events().AppendEmpty().Attributes()} {
 			for range 200 {
 				attributes = attributes.PutEmptyMap("deep")
@@ -378,13 +297,9 @@ func TestDeepAttributeLosesNoSpan(t *testing.T) {
 
 func TestBatchThatShutdownInterruptsStaysStored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, before := newDisk(), newRig(t, stored)
-		// It says that it changes nothing, and the backend behind it empties the batch.
-		next, err := consumer.NewTraces(before.ConsumeTraces)
-		require.NoError(t, err)
-		before.p.outbox.Next = next
+		d := storetest.NewDisk()
+		before := startOn(t, d)
 		before.answerWith(hang)
-		require.NoError(t, before.p.Start(t.Context(), d))
 		before.send(healthy(1, agenttest.Epoch))
 		before.after(time.Minute)
 		before.stop()

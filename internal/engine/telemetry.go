@@ -1,4 +1,4 @@
-package agentcontractprocessor
+package engine
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
-// Why spans were removed, beside the fates of delivery.
+// Why spans were removed, beside the results of delivery.
 const (
 	removedAsDuplicate = "duplicate"
 	removedAsReplaced  = "replaced"
@@ -31,7 +31,7 @@ type telemetry struct {
 	plain    metric.MeasurementOption
 }
 
-func newTelemetry(set processor.Settings, buffer *traceBuffer, outbox *delivery.Outbox) (*telemetry, error) {
+func newTelemetry(set processor.Settings, e *Engine) (*telemetry, error) {
 	builder, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func newTelemetry(set processor.Settings, buffer *traceBuffer, outbox *delivery.
 	t.plain = metric.WithAttributes(t.instance)
 	observe := func(value func(bytes, spans int) int) metric.Int64Callback {
 		return func(_ context.Context, o metric.Int64Observer) error {
-			o.Observe(int64(value(buffer.usage())), t.plain)
+			o.Observe(int64(value(e.usage())), t.plain)
 			return nil
 		}
 	}
@@ -54,8 +54,8 @@ func newTelemetry(set processor.Settings, buffer *traceBuffer, outbox *delivery.
 	}
 	return t, errors.Join(
 		t.RegisterProcessorAgentContractBufferBytesCallback(observe(func(bytes, _ int) int { return bytes })),
-		t.RegisterProcessorAgentContractBufferLimitBytesCallback(observe(func(_, _ int) int { return buffer.limit })),
-		t.RegisterProcessorAgentContractSpansHeldCallback(observe(func(_, spans int) int { return spans + outbox.Spans() })),
+		t.RegisterProcessorAgentContractBufferLimitBytesCallback(observe(func(_, _ int) int { return e.budget.Limit() })),
+		t.RegisterProcessorAgentContractSpansHeldCallback(observe(func(_, spans int) int { return spans + e.outbox.Spans() })),
 	)
 }
 
@@ -71,6 +71,10 @@ func count(counter metric.Int64Counter, n int, labels metric.MeasurementOption) 
 
 func (t *telemetry) accepted(spans int) { count(t.ProcessorAgentContractSpansAccepted, spans, t.plain) }
 
+func (t *telemetry) untrusted(spans int) {
+	count(t.ProcessorAgentContractSpansUntrusted, spans, t.plain)
+}
+
 func (t *telemetry) refused(reason string, spans int) {
 	count(t.ProcessorAgentContractSpansRefused, spans, t.with("reason", reason))
 }
@@ -83,11 +87,11 @@ func (t *telemetry) storageFault(reason string) {
 	count(t.ProcessorAgentContractStorageFaults, 1, t.with("reason", reason))
 }
 
-func (t *telemetry) delivered(fate delivery.Fate, spans int) {
-	if fate == delivery.Sent {
+func (t *telemetry) delivered(result delivery.Result, spans int) {
+	if result == delivery.Sent {
 		count(t.ProcessorAgentContractSpansSent, spans, t.plain)
 	} else {
-		t.removed(string(fate), spans)
+		t.removed(string(result), spans)
 	}
 }
 
@@ -100,11 +104,11 @@ type releaseCounts struct {
 }
 
 type releaseKind struct {
-	reason  string
+	reason  releaseReason
 	verdict judge.Verdict
 }
 
-func (c *releaseCounts) add(result *judge.Result, reason string) {
+func (c *releaseCounts) add(result *judge.Result, reason releaseReason) {
 	if c.traces == nil {
 		c.traces, c.findings = map[releaseKind]int{}, map[*rules.Rule]int{}
 	}
@@ -128,7 +132,7 @@ func (t *telemetry) released(c *releaseCounts) {
 	}
 	for kind, traces := range c.traces {
 		count(t.ProcessorAgentContractTracesReleased, traces,
-			metric.WithAttributes(t.instance, attribute.String("reason", kind.reason), attribute.String("verdict", string(kind.verdict))))
+			metric.WithAttributes(t.instance, attribute.String("reason", string(kind.reason)), attribute.String("verdict", string(kind.verdict))))
 	}
 	for rule, findings := range c.findings {
 		count(t.ProcessorAgentContractFindings, findings, t.with("rule", rule.Name))

@@ -1,4 +1,4 @@
-package agentcontractprocessor
+package engine_test
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/engine"
 )
 
 func TestOverloadReleasesEarlyAndLosesNothing(t *testing.T) {
@@ -62,35 +63,30 @@ func TestRunawayTracePushesNoOtherOut(t *testing.T) {
 
 // The test plays a slow worker, who keeps a trace while its next spans fill the buffer.
 func TestCheckedOutRunawayPushesNoOtherOut(t *testing.T) {
-	for name, giveBack := range map[string]func(*rig, []*dueTrace){
-		"released": func(r *rig, round []*dueTrace) { newReleaser(r.p).releaseRound(round, time.Now()) },
-		"put back": func(r *rig, round []*dueTrace) { r.p.buffer.putBack(round[0]) },
-	} {
+	for name, release := range map[string]bool{"released": true, "put back": false} {
 		bubble(t, name, func(t *testing.T) {
 			r, small := newRig(t, withBuffer(4)), healthy(1, agenttest.Epoch)
-			buffer, runaway, rng := r.p.buffer, agenttest.NewBuilder(2), rand.New(rand.NewPCG(1, 1))
+			runaway, rng := agenttest.NewBuilder(2), rand.New(rand.NewPCG(1, 1))
 			grow := func() {
 				calls := len(runaway.Spans)
 				runaway.Add(agenttest.Root, "chat", 300*calls, 300*calls+100, agenttest.Chat(1, 1).With(agenttest.Attributes{"gen_ai.input.messages": noise(rng, 16<<10)}))
 				r.send(runaway.Spans[calls:])
 			}
 			grow()
-			round, cost := buffer.take(time.Now().Add(time.Minute))
-			require.Len(t, round, 1)
+			giveBack := engine.CheckOut(t, r.p)
 
 			r.send(small[:2])
-			for r.metric("buffer_bytes") < buffer.crowdedAbove() {
+			for r.metric("buffer_bytes") < 4<<20*2/3 {
 				grow()
 			}
-			giveBack(r, round)
-			buffer.endRound(cost)
+			giveBack(release)
 			r.send(small[2:])
 			require.NoError(t, r.p.Start(t.Context(), nil))
 
 			out := r.after(3 * time.Minute)
 			assert.Len(t, out, len(small)+len(runaway.Spans))
 			assert.Equal(t, "clean", out.Named("agent")[attr.Verdict])
-			assert.Zero(t, buffer.leaving)
+			assert.Zero(t, engine.Leaving(r.p))
 		})
 	}
 }
@@ -114,7 +110,7 @@ func TestBlockedTenantsAreRefusedAndOthersAreNot(t *testing.T) {
 				if err := r.offer(fmt.Sprint("blocked", n%3), spans); err == nil {
 					accepted += len(spans)
 				} else {
-					require.ErrorIs(t, err, errBufferFull)
+					require.ErrorIs(t, err, engine.ErrBufferFull)
 					require.False(t, consumererror.IsPermanent(err))
 				}
 				if r.after(time.Second); n%10 == 0 {
@@ -142,7 +138,7 @@ func TestHangingBackendRefusesRequests(t *testing.T) {
 		for n := uint64(0); err == nil && n < 1000; n++ {
 			err = r.offer("", heavy(n, 8<<10).Spans)
 		}
-		require.ErrorIs(t, err, errBufferFull)
+		require.ErrorIs(t, err, engine.ErrBufferFull)
 		assert.LessOrEqual(t, r.metric("buffer_bytes"), 1<<20)
 	})
 }
@@ -156,7 +152,7 @@ func TestRequestLargerThanTheBudgetGoesThrough(t *testing.T) {
 	})
 }
 
-func TestOldestMemoriesShrinkToTheirIDs(t *testing.T) {
+func TestOldestHistoriesShrinkToTheirIDs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, first := start(t, withBuffer(1)), healthy(0, agenttest.Epoch)
 		r.send(first[:3])
@@ -184,7 +180,7 @@ func liveHeap() int {
 }
 
 func TestBudgetFollowsRealHeap(t *testing.T) {
-	recording, err := agenttest.Read("testdata/corpus/vercel-ai-genai/subagent.json")
+	recording, err := agenttest.Read("../../testdata/corpus/vercel-ai-genai/subagent.json")
 	require.NoError(t, err)
 	require.Len(t, recording, 12)
 	for name, grace := range map[string]time.Duration{"uncompressed": 10 * time.Second, "packed": time.Minute} {
@@ -204,12 +200,12 @@ func TestBudgetFollowsRealHeap(t *testing.T) {
 			assert.InEpsilon(t, waiting, r.metric("buffer_bytes"), 0.2)
 
 			r.after(3 * time.Minute)
+			counted := r.metric("buffer_bytes")
 			r.stop()
-			counted, _ := r.p.buffer.usage()
 			remembered := liveHeap() - idle
 			assert.InEpsilon(t, remembered, counted, 0.2)
 			assert.Less(t, remembered/traces, 1000)
-			t.Logf("a trace of 12 spans takes %d bytes while it waits, and %d once it is remembered", waiting/traces, remembered/traces)
+			t.Logf("a trace of 12 spans takes %d bytes while it waits, and %d as history", waiting/traces, remembered/traces)
 		})
 	}
 }

@@ -1,4 +1,4 @@
-package agentcontractprocessor
+package engine_test
 
 import (
 	"context"
@@ -19,9 +19,12 @@ import (
 	"go.opentelemetry.io/collector/featuregate"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/xpdata/pref"
+	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
@@ -41,7 +44,8 @@ var (
 	search         = agenttest.Request{Name: "search", ID: "call_1"}
 )
 
-// backend is the next consumer. It empties what it is given, even when it fails.
+// backend is the next consumer. It says that it changes nothing, and
+// yet empties what it is given, even when it fails, as a component further on may.
 type backend struct {
 	mu      sync.Mutex
 	answer  func(ctx context.Context, td ptrace.Traces) error
@@ -49,7 +53,7 @@ type backend struct {
 	tenants []string
 }
 
-func (*backend) Capabilities() consumer.Capabilities { return consumer.Capabilities{MutatesData: true} }
+func (*backend) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
 func (b *backend) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
 	defer td.ResourceSpans().RemoveIf(func(ptrace.ResourceSpans) bool { return true })
@@ -104,10 +108,12 @@ func tenantOf(ctx context.Context) string {
 type rig struct {
 	*backend
 	t       *testing.T
-	p       *contractProcessor
+	p       processor.Traces
 	metrics *componenttest.Telemetry
 	logs    *observer.ObservedLogs
 }
+
+type Config = agentcontractprocessor.Config
 
 type option func(*Config)
 
@@ -117,7 +123,8 @@ func byTenant(c *Config)  { c.MetadataKeys = []string{"Tenant"} }
 func withBuffer(mib int) option { return func(c *Config) { c.MaxBufferMiB = mib } }
 
 func newRig(t *testing.T, options ...option) *rig {
-	config := createDefaultConfig().(*Config)
+	factory := agentcontractprocessor.NewFactory()
+	config := factory.CreateDefaultConfig().(*Config)
 	for _, apply := range options {
 		apply(config)
 	}
@@ -127,7 +134,7 @@ func newRig(t *testing.T, options ...option) *rig {
 	settings := metadatatest.NewSettings(r.metrics)
 	settings.Logger = zap.New(core)
 	var err error
-	r.p, err = newProcessor(settings, config, r.backend)
+	r.p, err = factory.CreateTraces(t.Context(), settings, config, r.backend)
 	require.NoError(t, err)
 	t.Cleanup(r.stop)
 	return r

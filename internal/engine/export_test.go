@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/processor"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+)
+
+var (
+	ErrBufferFull     error = errBufferFull
+	ErrTooManyTenants error = errTooManyTenants
+	ErrStopped        error = errStopped
+)
+
+func (e *Engine) self() *Engine { return e }
+
+func engineOf(p processor.Traces) *Engine { return p.(interface{ self() *Engine }).self() }
+
+// Wake has a worker look for due traces without waiting for a tick.
+func Wake(p processor.Traces) { engineOf(p).wakeWorker() }
+
+// Leaving returns the memory that counts as on its way out.
+func Leaving(p processor.Traces) int {
+	e := engineOf(p)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.buffer.Leaving()
+}
+
+// CheckOut takes the one waiting trace as a worker would, and returns the function that releases it or puts it back.
+func CheckOut(t *testing.T, p processor.Traces) (giveBack func(release bool)) {
+	e := engineOf(p)
+	round, cost := e.takeRound(time.Now().Add(time.Minute))
+	require.Len(t, round, 1)
+	return func(release bool) {
+		if release {
+			newWorker(e).releaseRound(round, time.Now())
+		} else {
+			e.buffer.PutBack(round[0].Trace)
+		}
+		e.endRound(cost)
+	}
+}
+
+// BreakJudge makes reading a span, and all that follows, panic. The processor must not have started.
+func BreakJudge(p processor.Traces) {
+	engineOf(p).intakes.New = func() any { return &intake{judge: judge.New(nil)} }
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/budget"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/buffer"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
+)
+
+// maxWaitForRoom is how long a request waits for traces to leave before it is refused.
+const maxWaitForRoom = time.Second
+
+// usage returns the bytes that count against the budget, and the spans that wait.
+func (e *Engine) usage() (bytes, spans int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.budget.Used(e.load()), e.buffer.Spans()
+}
+
+func (e *Engine) load() budget.Load {
+	dueSoon, dueLater := e.buffer.Uncompressed()
+	return budget.Load{
+		History: e.history.Bytes(), Leaving: e.buffer.Leaving(),
+		Uncompressed: dueSoon + max(0, dueLater-e.budget.UncompressedDueLater()),
+	}
+}
+
+// reserve finds room for the parts, and returns its size.
+func (e *Engine) reserve(ctx context.Context, owner tenant.ID, parts []pack.Part) (int, *refusal) {
+	bytes := 0
+	for i := range parts {
+		bytes += buffer.Cost(&parts[i])
+	}
+	bytes = e.budget.Reservation(bytes)
+	var patience <-chan time.Time
+	for {
+		room, refused := e.tryReserve(owner, bytes)
+		if room == nil {
+			return bytes, refused
+		}
+		if e.outbox.IsStalled(owner, time.Now()) {
+			return 0, errBufferFull
+		}
+		if patience == nil {
+			patience = time.After(maxWaitForRoom)
+		}
+		select {
+		case <-room:
+		case <-patience:
+			return 0, errBufferFull
+		case <-ctx.Done():
+			return 0, errBufferFull
+		}
+	}
+}
+
+// tryReserve returns a channel to wait on if there is no room, but soon may be.
+func (e *Engine) tryReserve(owner tenant.ID, bytes int) (<-chan struct{}, *refusal) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.budget.HasPlaceFor(owner) {
+		return nil, errTooManyTenants
+	}
+	e.makeRoom(bytes)
+	if e.budget.Admits(owner, bytes, e.load()) {
+		e.budget.Charge(owner, bytes, 0)
+		return nil, nil
+	}
+	if !e.budget.IsFreeing(e.load()) {
+		return nil, errBufferFull
+	}
+	if e.room == nil {
+		e.room = make(chan struct{})
+	}
+	return e.room, nil
+}
+
+// makeRoom takes the budget's steps in the order of their cost: compress, shed history, release early.
+func (e *Engine) makeRoom(needed int) {
+	e.buffer.LimitDueSoon(e.budget.UncompressedDueSoon(needed, e.load()))
+	e.history.Shed(e.budget.HistoryTarget(needed, e.load()))
+	bytes := e.budget.ToReleaseEarly(needed, e.load())
+	if bytes == 0 || !e.budget.HasFlowingTenant() {
+		return
+	}
+	// While the workers are behind, an early release would free nothing sooner.
+	if overdue := e.buffer.NextDue(time.Now().Add(-2 * Tick)); overdue == nil || overdue.Early != 0 {
+		e.buffer.ReleaseLargest(bytes, e.budget.IsBehind)
+		e.wakeIfLeaving()
+	}
+}
+
+func (e *Engine) wakeIfLeaving() {
+	if e.buffer.Leaving() > 0 {
+		e.wakeWorker()
+	}
+}
+
+func (e *Engine) announceRoom() {
+	if e.room != nil {
+		close(e.room)
+		e.room = nil
+	}
+}
+
+func (e *Engine) chargeBacklog(owner tenant.ID, bytes int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.budget.Charge(owner, 0, bytes); bytes < 0 {
+		e.announceRoom()
+	}
+}
+
+// compress shrinks waiting traces until the rest fit the budget as they came.
+func (e *Engine) compress(compressor *pack.Compressor) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.buffer.LimitDueSoon(e.budget.UncompressedDueSoon(0, e.load()))
+	for {
+		t := e.buffer.TakeToCompress(e.budget.UncompressedDueLater())
+		if t == nil {
+			return
+		}
+		e.mu.Unlock()
+		saved := t.Compress(compressor)
+		e.mu.Lock()
+		e.budget.Charge(t.Key.Tenant, -saved, 0)
+		e.buffer.CheckIn(t)
+		e.wakeIfLeaving()
+		e.announceRoom()
+	}
+}

@@ -1,0 +1,32 @@
+// Package history keeps what is known of spans that have left, so that late
+// spans of their trace can be judged beside them. It holds no content.
+package history
+
+import (
+	"cmp"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+)
+
+// History is what is known of one trace's released spans. It is zero for a trace that none has left.
+type History struct {
+	// Facts encodes the released spans, with what each billed and reported.
+	Facts []byte
+	// Parts counts the trace's releases.
+	Parts uint32
+	// Incomplete is why the trace first left early, or lost its history.
+	Incomplete facts.Incomplete
+	// GenAI is set once a GenAI span has left, and Lost once Facts lacks some that may have billed.
+	GenAI, Lost bool
+}
+
+// Shrunk returns the least that can be kept: that the trace has left.
+func (h History) Shrunk() History {
+	if h.Facts = nil; h.GenAI {
+		h.Incomplete, h.Lost = cmp.Or(h.Incomplete, facts.ByMemory), true
+	}
+	return h
+}
+
+// Unknown is the history of a GenAI trace of which spans have left unrecorded.
+func Unknown() History { return History{GenAI: true, Parts: 1}.Shrunk() }
