@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -194,4 +195,26 @@ func TestBadSettings(t *testing.T) {
 	}
 	_, err := load(t, "dimensions: [gen_ai.prompt.name, user.id]")
 	require.NoError(t, err)
+}
+
+func TestEventsThatOverflowedAreRecordsOfTheirSpan(t *testing.T) {
+	requests := make([]agenttest.Request, 2000)
+	for i := range requests {
+		requests[i] = agenttest.Request{Name: "search", ID: strconv.Itoa(i)}
+	}
+	b := agenttest.NewBuilder(1)
+	chat := b.Add(b.Add(agenttest.Root, "agent", 0, 1000, agenttest.Agent("planner")), "chat", 10, 200, agenttest.Chat(100, 10, requests...)).SpanID()
+	sink := new(consumertest.LogsSink)
+	c, err := NewFactory().CreateTracesToLogs(t.Context(), connectortest.NewNopSettings(metadata.Type), NewFactory().CreateDefaultConfig(), sink)
+	require.NoError(t, err)
+	require.NoError(t, c.ConsumeTraces(t.Context(), annotated(t, b.Spans)))
+	calls := map[string]bool{}
+	for _, resource := range sink.AllLogs()[0].ResourceLogs().All() {
+		for _, record := range resource.ScopeLogs().At(0).LogRecords().All() {
+			if require.Equal(t, chat, record.SpanID()); record.EventName() == attr.CallEvent {
+				calls[agenttest.Value(record.Attributes(), recordID)] = true
+			}
+		}
+	}
+	assert.Len(t, calls, len(requests))
 }

@@ -259,3 +259,56 @@ func TestFaultInTheJudgeLosesNoSpan(t *testing.T) {
 		r.assertBalanced()
 	})
 }
+
+func TestRunThatPassesMaxAgeBillsItsAgentAndIsJudged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, b := start(t), agenttest.NewBuilder(1)
+		agent := b.Add(agenttest.Root, "agent", 0, 1e6, agenttest.Agent("planner").With(agenttest.Usage(312, 24)))
+		for minute := range 17 {
+			b.Add(agent, "tool", minute*60_000, minute*60_000+500, agenttest.Tool("search", strconv.Itoa(minute)))
+			r.send(b.Spans[minute+1:])
+			r.after(59 * time.Second)
+		}
+		r.send(b.Spans[:1])
+		out := r.after(time.Minute)
+		assert.Equal(t, agenttest.Tokens{Input: 312, Output: 24}, out.Bill())
+		assert.Subset(t, out.Named("agent"), agenttest.Attributes{attr.Incomplete: "max_age", attr.History: "whole", attr.Part: int64(2)})
+	})
+}
+
+func TestStartThatIsNoDateIsNoRestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t)
+		for n, began := range []pcommon.Timestamp{0, pcommon.Timestamp(time.Now().UnixMicro())} {
+			spans := healthy(uint64(n), time.Now())
+			spans[0].SetStartTimestamp(began)
+			r.send(spans)
+		}
+		assert.Len(t, r.after(time.Minute), 8)
+		assert.Empty(t, r.spans().With(attr.Incomplete))
+	})
+}
+
+func TestMarksOfAnUntrustedSenderAreRemoved(t *testing.T) {
+	for _, wait := range []time.Duration{0, time.Second} {
+		bubble(t, wait.String(), func(t *testing.T) {
+			r := start(t, func(c *Config) { c.TrustUpstream, c.Window.NonGenAIWait = new(false), wait })
+			spans := slices.Concat(healthy(1, agenttest.Epoch), nonGenAI(2))
+			spans[0].Attributes().PutBool(attr.Synthetic, true)
+			spans[2].Attributes().PutInt(attr.Original+"gen_ai.usage.input_tokens", 1)
+			spans[4].Attributes().PutInt(attr.BillableInput, 999)
+			spans[5].Events().AppendEmpty().SetName(attr.CallEvent)
+			r.send(spans)
+			out := r.after(time.Minute)
+			assert.Equal(t, healthyBill, out.Bill())
+			assert.Subset(t, out.Canonical(), nonGenAI(2).Canonical())
+			assert.Equal(t, 4, r.metric("spans_untrusted"))
+		})
+	}
+}
+
+func TestWaitThatMaxAgeEndsIsWarnedOf(t *testing.T) {
+	assert.Zero(t, start(t).logs.Len())
+	r := start(t, func(c *Config) { c.Window.MaxAge = c.Window.IdleTimeout })
+	assert.Equal(t, 1, r.logs.FilterLevelExact(zap.WarnLevel).FilterMessageSnippet("window::idle_timeout").Len())
+}

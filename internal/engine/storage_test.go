@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -21,6 +22,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/engine"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/storetest"
 )
 
@@ -305,5 +307,58 @@ func TestBatchThatShutdownInterruptsStaysStored(t *testing.T) {
 		before.stop()
 		assert.Zero(t, before.metric("spans_removed"))
 		assert.Equal(t, healthyBill, startOn(t, d).after(time.Minute).Bill())
+	})
+}
+
+// Version 1 released twelve runs without the first span of each, and repaired them under the second of these overrides.
+func TestVersion1HistoriesAreWhole(t *testing.T) {
+	text, err := os.ReadFile("../../testdata/storage-v1-histories.json")
+	require.NoError(t, err)
+	var file struct {
+		Billed  agenttest.Tokens
+		Records map[string][]byte
+	}
+	require.NoError(t, json.Unmarshal(text, &file))
+	overrides := func(c *Config) {
+		c.Overrides = []judge.Override{
+			{Conditions: []string{"false"}}, {Conditions: []string{`span.attributes["gen_ai.agent.name"] == "agent0"`}, Action: judge.Repair},
+		}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		d := storetest.NewDisk()
+		d.Records = file.Records
+		migrated, never := startOn(t, d, overrides), start(t, overrides)
+		var runs []agenttest.Run
+		var want agenttest.Tokens
+		for n := range uint64(12) {
+			runs = append(runs, agenttest.Generate(n, agenttest.Options{Faults: true, Echoes: true}))
+			never.send(runs[n].Spans[1:])
+			want.Add(runs[n].Tokens)
+		}
+		early := len(never.after(3 * time.Minute))
+		for _, run := range runs {
+			migrated.send(run.Spans)
+			never.send(run.Spans)
+		}
+		out := migrated.after(3 * time.Minute)
+		assert.Equal(t, never.spans()[early:].Canonical(), out.Canonical())
+		file.Billed.Add(out.Bill())
+		assert.Equal(t, want, file.Billed)
+	})
+}
+
+func TestStartUpKeepsWithinTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := storetest.NewDisk()
+		before := startOn(t, d)
+		for n := range uint64(3000) {
+			before.send(healthy(n, agenttest.Epoch))
+		}
+		before.after(time.Minute)
+		for n := range uint64(20) {
+			before.send(agenttest.Generate(n+5000, agenttest.Options{Prompt: func() string { return strings.Repeat("again ", 3000) }}).Spans[:1])
+		}
+		before.stop()
+		assert.Less(t, startOn(t, d, withBuffer(1)).metric("buffer_bytes"), 1<<20*3/4)
 	})
 }

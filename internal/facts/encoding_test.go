@@ -45,7 +45,7 @@ func randomSpans(seed uint64) (spans []Span, encoded []byte) {
 		for range 1 + rng.IntN(40) {
 			span := new(Span)
 			fields := reflect.ValueOf(span).Elem()
-			// Spans with few fields show that each alone brings its group.
+			// Spans with few fields show that none depends on another.
 			for range 1 << rng.IntN(7) {
 				fill(fields.Field(rng.IntN(fields.NumField())), rng)
 			}
@@ -86,4 +86,17 @@ func FuzzDecode(f *testing.F) {
 			require.Equal(t, []Span{span}, again)
 		}
 	})
+}
+
+func TestFieldsOfALaterReleaseArePassedOver(t *testing.T) {
+	first, second := Span{Name: "search"}, Span{Name: "search", Model: "m"}
+	var e Encoder
+	e.Add(&first)
+	e.text(900, "new")
+	e.id(901, 7)
+	e.digest(902, 7)
+	e.Add(&second)
+	decoded, err := Decode(nil, e.Take())
+	require.NoError(t, err)
+	require.Equal(t, []Span{first, second}, decoded)
 }
