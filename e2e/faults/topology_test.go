@@ -21,7 +21,8 @@ import (
 func TestSidecarThenGateway(t *testing.T) {
 	var got tally
 	gateway := harness.Run(t, harness.Setup{
-		Example: "gateway", Configs: []string{harness.Quick, harness.Settings("action: repair")}, Env: harness.Serve(t, got.add).Env(),
+		Example: "gateway", Configs: []string{harness.Quick, harness.Settings("action: repair")},
+		Env: append(harness.Serve(t, got.add).Env(), "TRUST_UPSTREAM=true"),
 	})
 	// The sidecar's short window makes some spans late.
 	sidecar := harness.Run(t, harness.Setup{Example: "sidecar", Env: []string{"GATEWAY=" + gateway.GRPC}, Configs: []string{

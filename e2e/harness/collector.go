@@ -78,8 +78,8 @@ func New(setup Setup) (*Collector, error) {
 			return nil, err
 		}
 		addresses := strings.NewReplacer(
-			"127.0.0.1:4317", c.GRPC, "127.0.0.1:4318", c.HTTP, "127.0.0.1:8889", c.Ledger, "127.0.0.1:13133", FreeAddress(), "port: 8888", "port: "+port)
-		text := addresses.Replace(strings.NewReplacer("[${env:POD_IP:-127.0.0.1}]", "127.0.0.1", "${env:POD_IP:-127.0.0.1}", "127.0.0.1").Replace(string(example)))
+			":4317", portOf(c.GRPC), ":4318", portOf(c.HTTP), ":8889", portOf(c.Ledger), ":13133", portOf(FreeAddress()), "port: 8888", "port: "+port)
+		text := addresses.Replace(string(example))
 		if strings.Contains(text, "telemetry:") {
 			c.Configs = c.Configs[1:]
 		}
@@ -87,6 +87,9 @@ func New(setup Setup) (*Collector, error) {
 	}
 	return c, nil
 }
+
+// portOf returns the port with its colon.
+func portOf(address string) string { return address[strings.LastIndexByte(address, ':'):] }
 
 func (c *Collector) logPath() string { return filepath.Join(c.Dir, "collector.log") }
 
