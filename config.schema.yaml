@@ -14,6 +14,115 @@ config:
       enum: [optimistic, containment]
       default: optimistic
       description: Whether work that outlives its agent moves beside it, or the agent is extended.
+    dialects:
+      type: slice
+      description: How frameworks of your own write their spans. The first match wins, over the built-in dialects.
+      values:
+        type: object
+        required: [name, match]
+        properties:
+          failed_when:
+            type: slice
+            values:
+              type: string
+          input_includes_cache:
+            type: bool
+          keys:
+            type: object
+            description: The attribute that holds each fact. Commas separate several.
+            properties:
+              agent_name:
+                type: string
+              cache_read_tokens:
+                type: string
+              cache_write_tokens:
+                type: string
+              call_id:
+                type: string
+              cost:
+                type: string
+              finish_reason:
+                type: string
+              input_tokens:
+                type: string
+              model:
+                type: string
+              output_tokens:
+                type: string
+              provider:
+                type: string
+              reasoning_tokens:
+                type: string
+              response:
+                type: string
+              response_id:
+                type: string
+              tool_arguments:
+                type: string
+              tool_name:
+                type: string
+              tool_result:
+                type: string
+              total_tokens:
+                type: string
+              uncached_tokens:
+                type: string
+              usage:
+                type: string
+          match:
+            type: object
+            properties:
+              attribute:
+                type: string
+                description: A key that the spans have, as KEY or KEY=VALUE.
+              scope:
+                type: string
+                description: An RE2 pattern for the whole name of the scope.
+              span_name:
+                type: string
+                description: A name, which may start or end with a star.
+          name:
+            type: string
+          output_includes_reasoning:
+            type: bool
+          rejected_when:
+            type: slice
+            values:
+              type: string
+          role:
+            type: object
+            properties:
+              agent:
+                type: slice
+                values:
+                  type: string
+              chain:
+                type: slice
+                values:
+                  type: string
+              embedding:
+                type: slice
+                values:
+                  type: string
+              from:
+                type: string
+                description: The attribute whose value gives the role. The default is the span's name.
+              model:
+                type: slice
+                values:
+                  type: string
+              other:
+                type: slice
+                values:
+                  type: string
+              step:
+                type: slice
+                values:
+                  type: string
+              tool:
+                type: slice
+                values:
+                  type: string
     end_time_tolerance:
       type: duration
       default: 100ms

@@ -3,6 +3,7 @@ package agentcontractprocessor
 import (
 	"errors"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 )
 
@@ -17,6 +18,14 @@ type (
 	RuleSettings = judge.RuleSettings
 	// Override gives the spans that match a condition their own action and rules.
 	Override = judge.Override
+	// Dialect says how a framework of the user's own writes its spans.
+	Dialect = dialect.Dialect
+	// DialectMatch says which spans are a dialect's own.
+	DialectMatch = dialect.Match
+	// DialectRoles lists the values that give a span each role.
+	DialectRoles = dialect.Roles
+	// DialectKeys lists the attributes that hold each fact.
+	DialectKeys = dialect.Keys
 )
 
 // compileInvariants gives each rule its action, for the processor and for each override.

@@ -142,6 +142,15 @@ telemetry:
       sum:
         value_type: int
         monotonic: true
+    processor_agent_contract_spans_unread:
+      enabled: true
+      description: Spans that look like a model call or a tool, and that no dialect reads. They are passed on, and not billed.
+      stability: alpha
+      unit: "{span}"
+      attributes: [processor]
+      sum:
+        value_type: int
+        monotonic: true
     processor_agent_contract_spans_untrusted:
       enabled: true
       description: Accepted spans whose agent_contract attributes and events were removed, because trust_upstream is false.

@@ -16,21 +16,27 @@ var refusals = []struct {
 	text    string
 	outcome facts.Outcome
 }{
-	{"The tool call was denied.", facts.Rejected},                                  // Pydantic AI
-	{"Error: Tool call invocation was rejected by user.", facts.Rejected},          // Microsoft Agent Framework
-	{"Tool call invocation rejected.", facts.Rejected},                             // Microsoft.Extensions.AI
-	{"Tool execution was not approved.", facts.Rejected},                           // OpenAI Agents
-	{"Tool call was not approved by the user", facts.Rejected},                     // Mastra
-	{"Tool not executed - a final result was already processed.", facts.Cancelled}, // Pydantic AI
-	{"User rejected the tool call for ", facts.Rejected},                           // LangChain
-	{"Tool cancelled by hook", facts.Cancelled},                                    // Strands
-	{"tool cancelled by user", facts.Cancelled},                                    // Strands
+	{"The tool call was denied.", facts.Rejected},                                   // Pydantic AI
+	{"Error: Tool call invocation was rejected by user.", facts.Rejected},           // Microsoft Agent Framework
+	{"Tool call invocation rejected.", facts.Rejected},                              // Microsoft.Extensions.AI
+	{"Tool execution was not approved.", facts.Rejected},                            // OpenAI Agents
+	{"Tool call was not approved by the user", facts.Rejected},                      // Mastra
+	{"Tool not executed - a final result was already processed.", facts.Cancelled},  // Pydantic AI
+	{"User rejected the tool call for ", facts.Rejected},                            // LangChain
+	{"Tool execution blocked by hook", facts.Rejected},                              // CrewAI
+	{"The user rejected permission to use this specific tool call", facts.Rejected}, // opencode
+	{"The user doesn't want to proceed with this tool use", facts.Rejected},         // Claude Code
+	{"This tool call is rejected", facts.Rejected},                                  // Google ADK
+	{"Tool cancelled by hook", facts.Cancelled},                                     // Strands
+	{"tool cancelled by user", facts.Cancelled},                                     // Strands
 }
 
 // refusalIn returns the outcome that a result stands for. The text must open
 // the result: a tool that quotes one has still run.
 func refusalIn(result string) facts.Outcome {
-	result = strings.TrimPrefix(result, `"`)
+	if result = strings.TrimPrefix(result, `"`); result == "" || !opensRefusal[result[0]] {
+		return 0
+	}
 	for _, refusal := range refusals {
 		if strings.HasPrefix(result, refusal.text) {
 			return refusal.outcome
@@ -69,49 +75,31 @@ var opensRefusal = func() (first [256]bool) {
 	return first
 }()
 
-// readAnswers adds what a span's messages say became of earlier requests.
-func (s *span) readAnswers() {
-	if s.Role != facts.Model && s.Role != facts.Agent && s.Role != facts.Step {
+// answers has the last word on each id: messages replay history, and ids repeat.
+type answers map[string]facts.Answer
+
+func (a answers) add(answer facts.Answer) { a[cmp.Or(answer.ID, answer.Name)] = answer }
+
+// keep adds what has been said to the span's facts.
+func (s *span) keep(said answers) {
+	if len(said) == 0 {
 		return
-	}
-	said := answers{}
-	for _, read := range answerReaders {
-		read(s, said)
 	}
 	for _, id := range slices.Sorted(maps.Keys(said)) {
 		s.answer(said[id])
 	}
 }
 
-// answerReaders each know one form of messages.
-var answerReaders = []func(*span, answers){
-	readConventionsAnswers, readOpenInferenceAnswers, readVercelAnswers, readStrandsAnswers, readPydanticAnswers,
+// readAnswers reads what messages in the conventions' schema say became of earlier requests.
+func (s *span) readAnswers(payload string, inInput bool) {
+	if mayRefuse(payload) {
+		s.keep(answersIn(payload, inInput, refusalInPart))
+	}
 }
 
-// answers has the last word on each id: messages replay history, and ids repeat.
-type answers map[string]facts.Answer
-
-func (a answers) add(answer facts.Answer) {
-	key := cmp.Or(answer.ID, answer.Name)
-	if !answer.InInput {
-		key += " in the output"
-	}
-	a[key] = answer
-}
-
-func readConventionsAnswers(s *span, said answers) {
-	said.read(s.str(inputMessagesKey), true)
-	for _, event := range s.source.Events().All() {
-		said.read(eventText(event, keys[inputMessagesKey].name), true)
-	}
-	said.read(s.str(outputMessagesKey), false)
-}
-
-// read reads messages in the conventions' schema.
-func (a answers) read(payload string, inInput bool) {
-	if !mayRefuse(payload) {
-		return
-	}
+// answersIn takes the function that says what a tool's result stands for.
+func answersIn(payload string, inInput bool, outcomeOf func(result gjson.Result) facts.Outcome) answers {
+	a := answers{}
 	each(gjson.Parse(payload), func(message gjson.Result) {
 		each(message.Get("parts"), func(part gjson.Result) {
 			answer := facts.Answer{ID: realID(text(part.Get("id"))), Name: text(part.Get("name")), InInput: inInput}
@@ -120,20 +108,24 @@ func (a answers) read(payload string, inInput bool) {
 			case "tool_approval_request":
 				answer.ID, answer.Outcome = text(part.Get("tool_call_id")), facts.Unresolved
 			case "tool_call_response":
-				answer.Outcome = refusalInPart(part)
+				answer.Outcome = outcomeOf(resultIn(part))
 			default:
 				return
 			}
 			a.add(answer)
 		})
 	})
+	return a
 }
 
-func refusalInPart(part gjson.Result) facts.Outcome {
-	result := part.Get("response")
-	if !result.Exists() {
-		result = part.Get("result")
+func resultIn(part gjson.Result) gjson.Result {
+	if result := part.Get("response"); result.Exists() {
+		return result
 	}
+	return part.Get("result")
+}
+
+func refusalInPart(result gjson.Result) facts.Outcome {
 	if result.IsObject() && result.Get("denied").Type == gjson.True {
 		return facts.Rejected
 	}
@@ -141,7 +133,7 @@ func refusalInPart(part gjson.Result) facts.Outcome {
 }
 
 func (s *span) answer(answer facts.Answer) {
-	if answer.Outcome != 0 && (answer.ID != "" || answer.Name != "") {
+	if (answer.Outcome != 0 || answer.OutputTool) && (answer.ID != "" || answer.Name != "") {
 		s.Answers = append(s.Answers, answer)
 	}
 }

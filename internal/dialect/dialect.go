@@ -1,156 +1,86 @@
-// Package dialect turns spans into facts. It is the only place that knows
-// frameworks: each has one file, and an entry in dialects.
+// Package dialect turns spans into facts. It is the only place that knows frameworks.
+//
+// A dialect is a row of data: which spans are its own, what their roles are, and
+// where each fact is. builtin.go has the rows, and quirks_*.go the code for what
+// no row can say. Users declare theirs in the same form.
 package dialect
 
-import (
-	"strings"
+// Dialect says how one emitter writes its spans. docs/dialects.md describes each key.
+type Dialect struct {
+	Name  string `mapstructure:"name"`
+	Match Match  `mapstructure:"match"`
+	Role  Roles  `mapstructure:"role"`
+	Keys  Keys   `mapstructure:"keys"`
+	// FailedWhen and RejectedWhen list attributes as KEY=VALUE, any of which is a sign of that outcome.
+	FailedWhen   Patterns `mapstructure:"failed_when"`
+	RejectedWhen Patterns `mapstructure:"rejected_when"`
+	// The emitter's habits count where a span's own numbers do not decide. Nil leaves it to the conventions.
+	InputIncludesCache      *bool `mapstructure:"input_includes_cache"`
+	OutputIncludesReasoning *bool `mapstructure:"output_includes_reasoning"`
 
-	"go.opentelemetry.io/collector/pdata/ptrace"
-
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-)
-
-// dialects run on every GenAI span, in this order. Each returns at once from
-// a span that is not its own, and may correct what earlier ones read: a span
-// can speak several, and native keys are more exact than the conventions.
-var dialects = []func(*span){
-	readConventions,
-	readMCP,
-	readLiteLLM,
-	readOpenInference,
-	readOpenLLMetry,
-	readLangChain,
-	readOpenAIAgents,
-	readVercel,
-	readADK,
-	readStrands,
-	readMastra,
-	readGenkit,
-	readPydantic,
-	readMicrosoft,
-	readSpring,
-	readOpenLIT,
-	readClaudeCode,
-	readLangfuse,
-	readMLflow,
-	readLangSmith,
+	// habitsFor limits the habits to the models of some providers.
+	habitsFor family
+	// hidesParts is set if a count that is left out of its total may be on no attribute either.
+	hidesParts bool
+	// hasInternals is set if the spans that get no role are known to be neither model calls nor tools.
+	hasInternals bool
+	// classify corrects the role before any key is read, and quirk corrects the facts afterwards.
+	classify, quirk func(*span)
 }
 
-// The W3C trace flags that OTLP extends: whether the parent's place is known, and is remote.
-const (
-	flagParentKnown  = 0x100
-	flagParentRemote = 0x200
-)
+// Patterns are texts, each of which may have a * at its start or its end. In YAML, one text stands for a list of one.
+type Patterns []string
 
-// Reader reads spans. It keeps scratch space, so each goroutine needs its own.
-type Reader struct{ span span }
-
-// Read sets into to the facts of a span of the named instrumentation scope.
-// Strings in the facts may share memory with the span.
-func (r *Reader) Read(source ptrace.Span, scope string, into *facts.Span) {
-	*into = facts.Span{ID: source.SpanID()}
-	into.Shape = facts.Shape{Parent: source.ParentSpanID(), Start: source.StartTimestamp(), End: source.EndTimestamp()}
-	into.Mark(facts.Entry, isEntry(source))
-	into.Mark(facts.Failed, source.Status().Code() == ptrace.StatusCodeError)
-	readLinks(source, into)
-
-	s := &r.span
-	s.load(source, scope, into)
-	into.Scope = s.scopeDigest
-	s.readEditable()
-	into.Arrived = into.Shape
-	if s.ours {
-		s.readUpstream()
-		s.restoreOriginals()
-	}
-	into.Content = digestContent(source, s.ours)
-	defer into.ClipTexts()
-	if !s.marked && !hasGenAIScope(scope) {
-		into.CallID, into.Arrived.CallID = "", ""
-		s.readEvents() // A policy's decision may be on any span.
-		return
-	}
-	for _, read := range dialects {
-		read(s)
-	}
-	s.settle()
-	s.readAnswers()
+// Match says which spans are a dialect's own. Any one of its parts is enough.
+type Match struct {
+	// Attribute lists keys that the span has, as KEY or KEY=VALUE.
+	Attribute Patterns `mapstructure:"attribute"`
+	// Scope is an RE2 pattern for the whole name of the instrumentation scope.
+	Scope string `mapstructure:"scope"`
+	// SpanName lists names of spans.
+	SpanName Patterns `mapstructure:"span_name"`
 }
 
-// MayBeGenAI is a quick test that holds for every span to which Read gives a role.
-func MayBeGenAI(source ptrace.Span, scope string) bool {
-	for name := range source.Attributes().All() {
-		if k, known := lookup(strings.TrimPrefix(name, attr.Original)); known && keys[k].marks {
-			return true
-		}
-	}
-	return hasGenAIScope(scope)
+// Roles lists the values that give a span each role. They are tried in this order, whatever their case.
+type Roles struct {
+	// From is the attribute that has the value. If it is empty, the value is the span's name.
+	From      string   `mapstructure:"from"`
+	Agent     Patterns `mapstructure:"agent"`
+	Model     Patterns `mapstructure:"model"`
+	Embedding Patterns `mapstructure:"embedding"`
+	Tool      Patterns `mapstructure:"tool"`
+	// Chain is an agent where it is outermost, and a step elsewhere.
+	Chain Patterns `mapstructure:"chain"`
+	Step  Patterns `mapstructure:"step"`
+	// Other is GenAI work that is none of these, such as a retrieval.
+	Other Patterns `mapstructure:"other"`
 }
 
-// hasGenAIScope recognises the instrumentations whose spans can lack every GenAI attribute.
-func hasGenAIScope(scope string) bool { return scope == adkScope || scope == claudeCodeScope }
+// Keys lists, for each fact, the attributes that may hold it.
+type Keys struct {
+	InputTokens      []string `mapstructure:"input_tokens"`
+	OutputTokens     []string `mapstructure:"output_tokens"`
+	CacheReadTokens  []string `mapstructure:"cache_read_tokens"`
+	CacheWriteTokens []string `mapstructure:"cache_write_tokens"`
+	ReasoningTokens  []string `mapstructure:"reasoning_tokens"`
+	// TotalTokens and UncachedTokens show how the other counts are meant.
+	TotalTokens    []string `mapstructure:"total_tokens"`
+	UncachedTokens []string `mapstructure:"uncached_tokens"`
+	// Usage is a JSON object with counts under a provider's own names.
+	Usage []string `mapstructure:"usage"`
+	// Cost is what a repair takes off a span together with its counts.
+	Cost Patterns `mapstructure:"cost"`
 
-func isEntry(source ptrace.Span) bool {
-	if source.Flags()&flagParentKnown != 0 {
-		return source.Flags()&flagParentRemote != 0
-	}
-	return source.Kind() == ptrace.SpanKindServer || source.Kind() == ptrace.SpanKindConsumer
-}
+	Model        []string `mapstructure:"model"`
+	Provider     []string `mapstructure:"provider"`
+	AgentName    []string `mapstructure:"agent_name"`
+	ResponseID   []string `mapstructure:"response_id"`
+	FinishReason []string `mapstructure:"finish_reason"`
+	// Response is a model's answer as JSON, in which its requests for tools are found.
+	Response []string `mapstructure:"response"`
 
-func readLinks(source ptrace.Span, into *facts.Span) {
-	for _, link := range source.Links().All() {
-		if link.TraceID() != source.TraceID() {
-			continue
-		}
-		kind := facts.Emitted
-		if word, ours := link.Attributes().Get(attr.Link); ours {
-			kind = facts.ParseLinkKind(word.Str())
-		}
-		into.Links = append(into.Links, facts.Link{To: link.SpanID(), Kind: kind})
-	}
-}
-
-// restoreOriginals puts back the attributes that an earlier pass repaired.
-func (s *span) restoreOriginals() {
-	for name, value := range s.source.Attributes().All() {
-		if own, isOriginal := strings.CutPrefix(name, attr.Original); isOriginal {
-			if k, known := lookup(own); known {
-				s.set(k, value)
-			}
-		}
-	}
-	s.readEditable()
-}
-
-// readEditable reads the attributes that a repair can change.
-func (s *span) readEditable() {
-	s.CallID = ""
-	for _, k := range callIDKeys {
-		if s.CallID = realID(s.str(k)); s.CallID != "" {
-			break
-		}
-	}
-	s.readUsage()
-}
-
-// settle gives a role to usage that no dialect claimed, and clears what the role makes meaningless.
-func (s *span) settle() {
-	switch metered := s.Usage.Any() || s.BadCount != ""; {
-	case metered && (s.Role == facts.Other || s.Role == facts.Auxiliary):
-		s.Role = facts.UsageOnly
-	case !metered && s.Role == facts.UsageOnly:
-		s.Role = facts.Auxiliary
-	}
-	if s.Role != facts.Tool {
-		s.CallID, s.Arrived.CallID, s.BadOutcome = "", "", ""
-	}
-	if s.Role == facts.Agent || s.Role == facts.Tool {
-		s.Requests = nil
-	}
-	s.Mark(facts.AsksForTools, len(s.Requests) > 0)
-	s.Mark(facts.Remote, s.Role == facts.Agent && s.source.Kind() == ptrace.SpanKindClient)
-	if s.Is(facts.Paused) {
-		s.Traits &^= facts.Failed
-	}
+	ToolName      []string `mapstructure:"tool_name"`
+	CallID        []string `mapstructure:"call_id"`
+	ToolArguments []string `mapstructure:"tool_arguments"`
+	ToolResult    []string `mapstructure:"tool_result"`
 }

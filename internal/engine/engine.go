@@ -57,6 +57,7 @@ type Engine struct {
 	logger    *zap.Logger
 	telemetry *telemetry
 	status    status
+	unread    unreadLog
 
 	outbox *delivery.Outbox
 	// store is nil without storage.

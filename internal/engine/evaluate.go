@@ -30,7 +30,8 @@ func (w *worker) evaluate(due *dueTrace) (result judge.Result, reason releaseRea
 		}
 	}()
 	trace := w.judge.Open(judge.Input{
-		ID: due.Key.ID, Facts: due.Facts, GenAI: due.GenAI, History: due.history, Early: due.Early, Restarted: due.restarted,
+		ID: due.Key.ID, Facts: due.Facts, GenAI: due.GenAI, Unread: due.Unread,
+		History: due.history, Early: due.Early, Restarted: due.restarted,
 	})
 	switch {
 	case due.Early != 0:
@@ -45,7 +46,9 @@ func (w *worker) evaluate(due *dueTrace) (result judge.Result, reason releaseRea
 		reason = releasedIdle
 	}
 	// Spans with no trace id need not be one trace.
-	return trace.Release(w.unpack(due.Key.ID, due.Spans, due.Chunks...), !due.Key.ID.IsEmpty()), reason
+	result = trace.Release(w.unpack(due.Key.ID, due.Spans, due.Chunks...), !due.Key.ID.IsEmpty())
+	w.unread.note(w.logger, result.Unread)
+	return result, reason
 }
 
 func (w *worker) unpack(id pcommon.TraceID, count int, chunks ...pack.Chunk) []pack.Span {

@@ -48,6 +48,7 @@ func newTelemetry(set processor.Settings, e *Engine) (*telemetry, error) {
 	for _, reason := range [...]string{string(delivery.Refused), string(delivery.RetriesExhausted)} {
 		t.ProcessorAgentContractSpansRemoved.Add(context.Background(), 0, t.with("reason", reason))
 	}
+	t.ProcessorAgentContractSpansUnread.Add(context.Background(), 0, t.plain)
 	t.ProcessorAgentContractSpansRefused.Add(context.Background(), 0, t.with("reason", errBufferFull.reason))
 	for _, reason := range [...]string{damagedRecord, writeFailed} {
 		t.ProcessorAgentContractStorageFaults.Add(context.Background(), 0, t.with("reason", reason))
@@ -97,10 +98,10 @@ func (t *telemetry) delivered(result delivery.Result, spans int) {
 
 // releaseCounts sums up a round, so that metrics cost little per trace.
 type releaseCounts struct {
-	added, copies, replaced, dropped, late int
-	droppedTokens                          facts.Usage
-	traces                                 map[releaseKind]int
-	findings                               map[*rules.Rule]int
+	added, copies, replaced, dropped, late, unread int
+	droppedTokens                                  facts.Usage
+	traces                                         map[releaseKind]int
+	findings                                       map[*rules.Rule]int
 }
 
 type releaseKind struct {
@@ -114,6 +115,7 @@ func (c *releaseCounts) add(result *judge.Result, reason releaseReason) {
 	}
 	c.added, c.copies, c.replaced = c.added+result.Added, c.copies+result.Copies, c.replaced+result.Replaced
 	c.dropped, c.late = c.dropped+result.Dropped, c.late+result.Late
+	c.unread += len(result.Unread)
 	c.droppedTokens.Add(result.DroppedTokens)
 	c.traces[releaseKind{reason, cmp.Or(result.Verdict, "none")}]++
 	for _, rule := range result.Findings {
@@ -124,6 +126,7 @@ func (c *releaseCounts) add(result *judge.Result, reason releaseReason) {
 func (t *telemetry) released(c *releaseCounts) {
 	count(t.ProcessorAgentContractSpansAdded, c.added, t.plain)
 	count(t.ProcessorAgentContractSpansLate, c.late, t.plain)
+	count(t.ProcessorAgentContractSpansUnread, c.unread, t.plain)
 	t.removed(removedAsDuplicate, c.copies)
 	t.removed(removedAsReplaced, c.replaced)
 	t.removed(removedAsDropped, c.dropped)

@@ -199,6 +199,16 @@ func (d *decoder) set(field protowire.Number) {
 		s.Part = uint32(d.number)
 	case fieldSettings:
 		s.Settings = uint32(d.number)
+	case fieldExtra:
+		s.Extra = d.usage()
+	case fieldDoubt:
+		s.Doubt = Doubt(d.number)
+	case fieldTotal:
+		s.Total = int64(d.number)
+	case fieldUnreadScope:
+		s.UnreadScope = d.text()
+	case fieldUnreadKeys:
+		s.UnreadKeys = d.text()
 	default:
 		d.setInList(field)
 	}
@@ -224,6 +234,8 @@ func (d *decoder) setInList(field protowire.Number) {
 		last(d, s.Answers).Outcome = Outcome(d.number)
 	case fieldAnswerInInput:
 		last(d, s.Answers).InInput = d.number != 0
+	case fieldAnswerOutputTool:
+		last(d, s.Answers).OutputTool = d.number != 0
 	case fieldLink:
 		s.Links = append(s.Links, Link{To: d.id()})
 	case fieldLinkKind:

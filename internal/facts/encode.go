@@ -67,6 +67,11 @@ func (e *Encoder) Add(s *Span) {
 	e.text(fieldGroup, s.Group)
 	e.number(fieldPart, uint64(s.Part))
 	e.digest(fieldSettings, s.Settings)
+	e.usage(fieldExtra, &s.Extra)
+	e.number(fieldDoubt, uint64(s.Doubt))
+	e.number(fieldTotal, uint64(s.Total))
+	e.text(fieldUnreadScope, s.UnreadScope)
+	e.text(fieldUnreadKeys, s.UnreadKeys)
 	e.lists(s)
 	if s.Arrived != s.Shape {
 		e.number(fieldArrived, 1)
@@ -101,6 +106,7 @@ func (e *Encoder) lists(s *Span) {
 		e.text(fieldAnswerName, a.Name)
 		e.number(fieldAnswerOutcome, uint64(a.Outcome))
 		e.number(fieldAnswerInInput, protowire.EncodeBool(a.InInput))
+		e.number(fieldAnswerOutputTool, protowire.EncodeBool(a.OutputTool))
 	}
 	for _, link := range s.Links {
 		e.id(fieldLink, idBits(link.To))

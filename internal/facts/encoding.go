@@ -45,16 +45,23 @@ const (
 	fieldRequestArguments protowire.Number = 34
 	fieldRequestOptional  protowire.Number = 35
 
-	fieldAnswer        protowire.Number = 40 // Opens an answer, with its id.
-	fieldAnswerName    protowire.Number = 41
-	fieldAnswerOutcome protowire.Number = 42
-	fieldAnswerInInput protowire.Number = 43
+	fieldAnswer           protowire.Number = 40 // Opens an answer, with its id.
+	fieldAnswerName       protowire.Number = 41
+	fieldAnswerOutcome    protowire.Number = 42
+	fieldAnswerInInput    protowire.Number = 43
+	fieldAnswerOutputTool protowire.Number = 44
 
 	fieldLink     protowire.Number = 48 // Opens a link, with its target.
 	fieldLinkKind protowire.Number = 49
 
 	fieldCallRecord      protowire.Number = 52 // Opens a call record, with its call.
 	fieldCallRecordState protowire.Number = 53
+
+	fieldExtra       protowire.Number = 56
+	fieldDoubt       protowire.Number = 57
+	fieldTotal       protowire.Number = 58
+	fieldUnreadScope protowire.Number = 59
+	fieldUnreadKeys  protowire.Number = 60
 )
 
 // window is how many of the latest ids, and of the latest texts, can be referred to.

@@ -61,7 +61,7 @@ const (
 	ExcludesCache
 	// LifetimeTotal marks an agent whose usage may include earlier runs.
 	LifetimeTotal
-	// RunningTotal marks a tool after which the next model span repeats earlier usage.
+	// RunningTotal marks a model span that includes the usage of the one before it, or a tool after which the next does.
 	RunningTotal
 	// UsageInContent marks usage that was read from a payload, which repairs leave alone.
 	UsageInContent
@@ -84,6 +84,15 @@ const (
 	Overflow
 	// Dropped marks a released span that was discarded.
 	Dropped
+	// LooksLikeModel and LooksLikeTool mark a span that no dialect reads, and that one perhaps should.
+	LooksLikeModel
+	LooksLikeTool
+	// Launches marks an agent that starts another process, whose spans of the same run may lie beside it.
+	Launches
+	// InheritsModel marks a model call whose model is named only on its agent.
+	InheritsModel
+	// Poll marks a model span that fetches a response which an earlier request made.
+	Poll
 )
 
 // Shape holds the values of a span that a repair can change.
@@ -127,6 +136,14 @@ type Span struct {
 	// BadCount is the key of a count that is negative or no number.
 	BadCount string
 
+	// Extra is what was spent beyond Usage and its cached tokens, such as reasoning that the output leaves out.
+	Extra Usage
+	// Doubt is why the counts may be wrong, and Total the span's own total where that is the reason.
+	Doubt Doubt
+	Total int64
+	// UnreadScope and UnreadKeys, which spaces separate, are set on a span that looks like a model call or a tool.
+	UnreadScope, UnreadKeys string
+
 	Requests []Request
 	Answers  []Answer
 	Links    []Link
@@ -165,6 +182,8 @@ type Answer struct {
 	Outcome  Outcome
 	// InInput marks an answer that the span was given, rather than one that it saw happen.
 	InInput bool
+	// OutputTool marks a result which shows that the tool carries structured output, and so needs no span.
+	OutputTool bool
 }
 
 // LinkKind says why a link exists.

@@ -9,8 +9,8 @@ import (
 // Summary is what the buffer needs to know of some spans of one trace.
 type Summary struct {
 	Spans int
-	// Root and GenAI are set if any of the spans is one.
-	Root, GenAI bool
+	// Root, GenAI and Unread are set if any of the spans is so.
+	Root, GenAI, Unread bool
 	// Start is the earliest start that is a date, or 0. End is the latest end.
 	Start, End pcommon.Timestamp
 }
@@ -20,7 +20,7 @@ const firstDate = pcommon.Timestamp(5 * 365 * 24 * time.Hour)
 
 // Summary describes the one span.
 func (s *Span) Summary() Summary {
-	summary := Summary{Spans: 1, Root: s.Parent.IsEmpty() || s.Is(Entry), GenAI: s.Role != Other, End: s.End}
+	summary := Summary{Spans: 1, Root: s.Parent.IsEmpty() || s.Is(Entry), GenAI: s.Role != Other, Unread: s.Is(LooksLikeModel | LooksLikeTool), End: s.End}
 	if s.Start >= firstDate {
 		summary.Start = s.Start
 	}
@@ -33,5 +33,5 @@ func (s *Summary) Add(more Summary) {
 		s.Start = more.Start
 	}
 	s.Spans, s.End = s.Spans+more.Spans, max(s.End, more.End)
-	s.Root, s.GenAI = s.Root || more.Root, s.GenAI || more.GenAI
+	s.Root, s.GenAI, s.Unread = s.Root || more.Root, s.GenAI || more.GenAI, s.Unread || more.Unread
 }

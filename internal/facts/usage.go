@@ -77,11 +77,23 @@ func (s *Span) OmitsCache() bool {
 	return cached > 0 && (s.Is(ExcludesCache) || cached > s.Usage[Input])
 }
 
-// Tokens returns the span's usage with cached tokens inside the input.
+// Tokens returns the span's usage with each token inside its total: the cache in the input, the reasoning in the output.
 func (s *Span) Tokens() Usage {
 	usage := s.Usage
 	if s.OmitsCache() {
 		usage[Input] += usage.Cached()
 	}
+	usage.Add(s.Extra)
 	return usage
 }
+
+// Doubt is why a span's counts may not be what its request cost.
+type Doubt uint8
+
+// The doubts. All but the first are habits of the emitter.
+const (
+	TotalDiffers Doubt = iota + 1
+	MayOmitCache
+	MayOmitReasoning
+	MayHoldEarlier
+)

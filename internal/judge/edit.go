@@ -2,16 +2,16 @@ package judge
 
 import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
 // edit makes a real span what its repairs say, and keeps each value that it changes.
-func edit(n *model.Node, span ptrace.Span) {
+func (w *writer) edit(n *model.Node, span pack.Span) {
 	before, after, attributes := &n.Arrived, &n.Now, span.Attributes()
 	if after.Parent != before.Parent {
 		keep(attributes, attr.OriginalParent, pcommon.NewValueStr(before.Parent.String()))
@@ -26,11 +26,11 @@ func edit(n *model.Node, span ptrace.Span) {
 		span.SetEndTimestamp(after.End)
 	}
 	if after.CallID != before.CallID {
-		editCallID(attributes, after.CallID)
+		editCallID(attributes, w.reader.CallIDKeys(span.Span, span.Origin.Scope.Scope()), after.CallID)
 	}
 	if after.Usage != before.Usage {
 		// Some backends estimate the tokens of a model span that has no counts.
-		editUsage(attributes, before.Usage, after.Usage, n.Role == facts.Model)
+		editUsage(attributes, w.reader.UsageEdits(span.Span, span.Origin.Scope.Scope(), before.Usage, after.Usage), n.Role == facts.Model)
 	}
 }
 
@@ -50,13 +50,7 @@ func takeOriginal(attributes pcommon.Map, name string) {
 	keep(attributes, attr.Original+name, original)
 }
 
-func editCallID(attributes pcommon.Map, id string) {
-	var aliases []string
-	for name := range attributes.All() {
-		if dialect.IsCallIDKey(name) {
-			aliases = append(aliases, name)
-		}
-	}
+func editCallID(attributes pcommon.Map, aliases []string, id string) {
 	if len(aliases) == 0 {
 		aliases = []string{attr.ToolCallID}
 	}
@@ -69,28 +63,12 @@ func editCallID(attributes pcommon.Map, id string) {
 	}
 }
 
-// Each edit adds an original to the span. Past these limits, details of usage stay as they are; the counts themselves never do.
-const (
-	maxEdits      = 64
-	maxEditedName = 128
-)
-
-func editUsage(attributes pcommon.Map, before, after facts.Usage, keepZeros bool) {
-	type change struct {
-		name  string
-		count int64
-	}
-	var changes []change
-	for name, value := range attributes.All() {
-		if count, differs := dialect.Recount(name, value, before, after); differs && (dialect.IsAlias(name) || len(changes) < maxEdits && len(name) <= maxEditedName) {
-			changes = append(changes, change{name, count})
-		}
-	}
-	for _, c := range changes {
-		if takeOriginal(attributes, c.name); c.count == 0 && !keepZeros {
-			attributes.Remove(c.name)
+func editUsage(attributes pcommon.Map, edits []dialect.UsageEdit, keepZeros bool) {
+	for _, edit := range edits {
+		if takeOriginal(attributes, edit.Key); edit.IsCost || edit.Count == 0 && !keepZeros {
+			attributes.Remove(edit.Key)
 		} else {
-			attributes.PutInt(c.name, c.count)
+			attributes.PutInt(edit.Key, edit.Count)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (e *Evaluation) decide() {
 		case isSettled(f):
 		case f.Rule.Level == rules.Error:
 			remains, repaired = remains || !f.Repaired, repaired || f.Repaired
-		default:
+		case !f.Rule.Harmless:
 			warned = true
 		}
 	}

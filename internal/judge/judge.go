@@ -20,7 +20,7 @@ import (
 // Judge reads spans and evaluates traces. It keeps scratch space, so each goroutine needs its own.
 type Judge struct {
 	policy  *Policy
-	reader  dialect.Reader
+	reader  *dialect.Reader
 	builder model.Builder
 	encoder facts.Encoder
 	current facts.Span
@@ -31,16 +31,18 @@ type Judge struct {
 const maxScratchSpans = 1024
 
 // New returns a judge that applies the policy.
-func New(policy *Policy) *Judge { return &Judge{policy: policy} }
+func New(policy *Policy) *Judge {
+	return &Judge{policy: policy, reader: dialect.NewReader(policy.dialects)}
+}
 
-// MayBeGenAI is a quick test that holds for every span to which reading gives a role.
-func (j *Judge) MayBeGenAI(span ptrace.Span, scope string) bool {
-	return dialect.MayBeGenAI(span, scope)
+// MayBeGenAI is a quick test that holds for every span to which reading gives a role, or that it finds unread.
+func (j *Judge) MayBeGenAI(span ptrace.Span, scope pcommon.InstrumentationScope) bool {
+	return j.reader.MayBeGenAI(span, scope)
 }
 
 // Read sets into to the facts of a span.
 func (j *Judge) Read(span pack.Span, into *facts.Span) {
-	j.reader.Read(span.Span, span.Origin.Scope.Scope().Name(), into)
+	j.reader.Read(span.Span, span.Origin.Scope.Scope(), into)
 	into.Resource, into.Override = span.Origin.ResourceDigest, j.policy.match(span)
 }
 
@@ -59,10 +61,10 @@ func (j *Judge) ReadAll(spans []pack.Span) (encoded []byte, summary facts.Summar
 // Input is some spans of one trace, and all else that their result depends on.
 type Input struct {
 	ID pcommon.TraceID
-	// Facts is what ReadAll gave for the spans, and GenAI whether any has a role.
-	Facts   []byte
-	GenAI   bool
-	History history.History
+	// Facts is what ReadAll gave for the spans, and GenAI and Unread are from its summary.
+	Facts         []byte
+	GenAI, Unread bool
+	History       history.History
 	// Early is why the spans leave before their window has ended, if they do.
 	Early facts.Incomplete
 	// Restarted is set if an earlier run of the processor may have released spans that History lacks.
@@ -135,14 +137,18 @@ func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
 		} else {
 			before.Facts = slices.Concat(before.Facts, t.input.Facts)
 		}
-		return Result{Spans: spans, History: before}
+		result := Result{Spans: spans, History: before}
+		if t.input.Unread {
+			result.Unread = unreadIn(t.input.Facts)
+		}
+		return result
 	}
 	evaluation := t.judge.policy.evaluate(t.model)
 	evaluation.Repair()
 	if mayDrop {
 		evaluation.markDropped()
 	}
-	result := write(evaluation, spans, t.released, release{number: before.Parts + 1, late: before.GenAI, settings: t.judge.policy.digest})
+	result := write(evaluation, t.judge.reader, spans, t.released, release{number: before.Parts + 1, late: before.GenAI, settings: t.judge.policy.digest})
 	result.History = history.History{
 		Facts: t.encodeHistory(), Parts: before.Parts + 1, GenAI: true, Incomplete: t.model.Incomplete, Lost: t.model.HistoryLost,
 	}

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
@@ -27,6 +29,7 @@ const maxOverrides = 255
 // Policy is Settings made ready for use. It never changes, so goroutines may share it.
 type Policy struct {
 	contract rules.Contract
+	dialects *dialect.Table
 	options  model.Options
 	// actions has the processor's own actions, then each override's.
 	actions    []map[*rules.Rule]Action
@@ -46,7 +49,10 @@ func Compile(s Settings) (*Policy, error) {
 	p := &Policy{contract: s.Contract, options: model.Options{Tolerance: s.EndTimeTolerance}}
 	p.trustsUpstream, s.TrustUpstream = s.TrustUpstream == nil || *s.TrustUpstream, nil
 	p.digest = digestOf(s)
+	var err error
+	p.dialects, err = dialect.NewTable(s.Dialects)
 	errs := []error{
+		err,
 		oneOf("closure", s.Closure, rules.Optimistic, rules.Containment),
 		oneOf("tool_anchor", s.ToolAnchor, rules.Executor, rules.Definition),
 		oneOf("tool_retries", s.ToolRetries, rules.LogicalCall, rules.UniqueIDs),
@@ -72,7 +78,8 @@ func Compile(s Settings) (*Policy, error) {
 
 // digestOf is never 0.
 func digestOf[T Settings | []string](settings T) uint32 {
-	return max(1, facts.Digest(fmt.Sprint(settings)))
+	encoded, _ := json.Marshal(settings) // Nothing in them can fail.
+	return max(1, facts.Digest(string(encoded)))
 }
 
 func oneOf[T ~string](key string, value T, allowed ...T) error {

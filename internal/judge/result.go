@@ -16,6 +16,7 @@ type Result struct {
 	Verdict Verdict
 	// Findings has the rule of each finding that no earlier release reported.
 	Findings []*rules.Rule
+	Unread   []Unread
 	// Copies were redelivered, and Replaced are added spans that have no purpose left.
 	Added, Copies, Replaced, Dropped, Late int
 	DroppedTokens                          facts.Usage
@@ -25,6 +26,7 @@ type Result struct {
 // add takes in the result of the trace's next part.
 func (r *Result) add(next *Result) {
 	r.Spans, r.Findings = append(r.Spans, next.Spans...), append(r.Findings, next.Findings...)
+	r.Unread = append(r.Unread, next.Unread...)
 	r.Added, r.Copies, r.Replaced = r.Added+next.Added, r.Copies+next.Copies, r.Replaced+next.Replaced
 	r.Dropped, r.Late = r.Dropped+next.Dropped, r.Late+next.Late
 	r.DroppedTokens.Add(next.DroppedTokens)

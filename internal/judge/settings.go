@@ -3,6 +3,7 @@ package judge
 import (
 	"time"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
@@ -45,6 +46,8 @@ type Settings struct {
 	IgnoreTools []string `mapstructure:"ignore_tools"`
 	// Overrides are tried in order on each span, and the first that matches wins.
 	Overrides []Override `mapstructure:"overrides"`
+	// Dialects describe the user's own frameworks. The first that matches a span counts, over any built-in one.
+	Dialects []dialect.Dialect `mapstructure:"dialects"`
 	// TrustUpstream believes the agent_contract attributes on incoming spans. If it is false they are removed. Nil is true.
 	TrustUpstream *bool `mapstructure:"trust_upstream"`
 }

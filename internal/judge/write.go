@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
@@ -15,6 +16,7 @@ import (
 // writer carries an evaluation over to the spans. It is the only code that changes them.
 type writer struct {
 	*Evaluation
+	reader *dialect.Reader
 	// spans are the input's last: the first released have left.
 	spans    []pack.Span
 	released int
@@ -38,9 +40,10 @@ type release struct {
 	settings uint32
 }
 
-func write(e *Evaluation, spans []pack.Span, released int, this release) Result {
-	w := &writer{Evaluation: e, spans: spans, released: released}
+func write(e *Evaluation, reader *dialect.Reader, spans []pack.Span, released int, this release) Result {
+	w := &writer{Evaluation: e, reader: reader, spans: spans, released: released}
 	w.result = Result{Verdict: e.Verdict, Copies: len(e.Copies), Replaced: len(e.stale) + e.Overflows, Spans: make([]pack.Span, 0, len(spans))}
+	w.result.Unread = e.UnreadSpans()
 	e.Remove(e.stale)
 	for n := range w.leaving {
 		span := w.prepare(n)
@@ -122,7 +125,7 @@ func (w *writer) prepare(n *model.Node) pack.Span {
 	if n.Is(facts.Synthetic) {
 		w.describeAdded(n, span.Span)
 	} else {
-		edit(n, span.Span)
+		w.edit(n, span)
 	}
 	for _, added := range n.NewLinks {
 		link := span.Links().AppendEmpty()

@@ -38,6 +38,7 @@ type TelemetryBuilder struct {
 	ProcessorAgentContractSpansRefused     metric.Int64Counter
 	ProcessorAgentContractSpansRemoved     metric.Int64Counter
 	ProcessorAgentContractSpansSent        metric.Int64Counter
+	ProcessorAgentContractSpansUnread      metric.Int64Counter
 	ProcessorAgentContractSpansUntrusted   metric.Int64Counter
 	ProcessorAgentContractStorageFaults    metric.Int64Counter
 	ProcessorAgentContractTokensDropped    metric.Int64Counter
@@ -185,6 +186,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	builder.ProcessorAgentContractSpansSent, err = builder.meter.Int64Counter(
 		"otelcol_processor_agent_contract_spans_sent",
 		metric.WithDescription("Spans that the next component accepted. [Alpha]"),
+		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorAgentContractSpansUnread, err = builder.meter.Int64Counter(
+		"otelcol_processor_agent_contract_spans_unread",
+		metric.WithDescription("Spans that look like a model call or a tool, and that no dialect reads. They are passed on, and not billed. [Alpha]"),
 		metric.WithUnit("{span}"),
 	)
 	errs = errors.Join(errs, err)

@@ -40,6 +40,7 @@ func TestSetupTelemetry(t *testing.T) {
 	tb.ProcessorAgentContractSpansRefused.Add(context.Background(), 1)
 	tb.ProcessorAgentContractSpansRemoved.Add(context.Background(), 1)
 	tb.ProcessorAgentContractSpansSent.Add(context.Background(), 1)
+	tb.ProcessorAgentContractSpansUnread.Add(context.Background(), 1)
 	tb.ProcessorAgentContractSpansUntrusted.Add(context.Background(), 1)
 	tb.ProcessorAgentContractStorageFaults.Add(context.Background(), 1)
 	tb.ProcessorAgentContractTokensDropped.Add(context.Background(), 1)
@@ -72,6 +73,9 @@ func TestSetupTelemetry(t *testing.T) {
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualProcessorAgentContractSpansSent(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualProcessorAgentContractSpansUnread(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualProcessorAgentContractSpansUntrusted(t, testTel,

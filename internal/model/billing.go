@@ -7,20 +7,17 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
 
-// Sum adds up model calls. RawInput leaves out the cached tokens that their spans leave out.
-type Sum struct{ Input, Output, RawInput int64 }
+// Sum adds up model calls: the input and output that they bill, and that their spans state.
+type Sum struct{ Billed, Stated [2]int64 }
 
 func (s *Sum) add(other Sum) {
-	s.Input, s.Output, s.RawInput = s.Input+other.Input, s.Output+other.Output, s.RawInput+other.RawInput
+	for c := range s.Billed {
+		s.Billed[c], s.Stated[c] = s.Billed[c]+other.Billed[c], s.Stated[c]+other.Stated[c]
+	}
 }
 
-// Range returns the least and the most that a rollup could rightly report for the count.
-func (s Sum) Range(c facts.Count) (least, most int64) {
-	if c == facts.Output {
-		return s.Output, s.Output
-	}
-	return s.RawInput, s.Input
-}
+// Range returns the least and the most that a rollup could rightly report for a total.
+func (s Sum) Range(total facts.Count) (least, most int64) { return s.Stated[total], s.Billed[total] }
 
 // Rollup is what the spans beneath an agent or a wrapper explain of its usage.
 type Rollup struct {
@@ -85,7 +82,7 @@ func (m *ModelCall) bill() {
 	var subsets facts.Usage
 	for _, n := range m.Spans {
 		for c := facts.CacheRead; c <= facts.Reasoning; c++ {
-			subsets[c] = cmp.Or(subsets[c], n.Usage[c])
+			subsets[c] = cmp.Or(subsets[c], n.Tokens()[c])
 		}
 	}
 	for _, total := range facts.Totals {
@@ -94,29 +91,65 @@ func (m *ModelCall) bill() {
 			continue
 		}
 		n := m.Spans[i]
-		subsets[total] = n.Tokens()[total]
-		if total == facts.Input && subsets.Cached() > subsets[total] {
-			subsets[total] += subsets.Cached()
+		part := subsets[facts.Reasoning]
+		if total == facts.Input {
+			part = subsets.Cached()
 		}
+		subsets[total] = m.agree(n, total, part)
 		n.Bill.Take(total, subsets)
 		n.Bill.Clip()
 	}
 }
 
+// agree returns the total that the biller's record stands for. Another record may show that it leaves out a part.
+func (m *ModelCall) agree(biller *Node, total facts.Count, part int64) int64 {
+	own := biller.Tokens()[total]
+	agreed := own
+	if part > own {
+		agreed += part
+	}
+	for _, other := range m.Spans {
+		switch count := other.Tokens()[total]; {
+		case count == 0 || count == own || count+part == own || count < own && m.is(facts.Poll):
+		case count == own+part || other.Usage[total] == biller.Usage[total]:
+			agreed = max(agreed, count)
+		case m.dissenter == nil:
+			m.biller, m.dissenter = biller, other
+		}
+	}
+	return agreed
+}
+
 // subtractRunningTotals leaves each model call its own share, where a framework reports the loop's total so far.
 func (t *Trace) subtractRunningTotals() {
+	var previous map[string]*Node
+	for _, m := range t.ModelCalls {
+		if n := m.Spans[0]; n.Is(facts.RunningTotal) && n.Usage.Any() {
+			if previous == nil {
+				previous = map[string]*Node{}
+			}
+			if earlier := previous[n.Model]; earlier != nil {
+				n.subtract(earlier)
+			}
+			previous[n.Model] = n
+		}
+	}
 	for _, tool := range t.Nodes {
-		if !tool.Is(facts.RunningTotal) {
+		if tool.Role != facts.Tool || !tool.Is(facts.RunningTotal) {
 			continue
 		}
 		before := tool.Loop.latest(tool.Start)
 		if before == nil || before.next == nil || len(before.next.Spans) > 1 {
 			continue
 		}
-		earlier, n := before.Spans[0].Tokens(), before.next.Spans[0]
-		if total := n.Tokens(); total[facts.Input] > earlier[facts.Input] && total[facts.Output] >= earlier[facts.Output] {
-			n.Bill, n.Rollup = remainder(total, earlier), &Rollup{}
-		}
+		before.next.Spans[0].subtract(before.Spans[0])
+	}
+}
+
+// subtract takes an earlier span's usage out of the bill, if the span's own can hold it.
+func (n *Node) subtract(earlier *Node) {
+	if total, before := n.Tokens(), earlier.Tokens(); total[facts.Input] > before[facts.Input] && total[facts.Output] >= before[facts.Output] {
+		n.Bill, n.Rollup = remainder(total, before), &Rollup{}
 	}
 }
 
@@ -195,7 +228,10 @@ func copiesRequester(tool *Node) bool {
 
 // receive adds a child's subtree to the account.
 func (a *account) receive(child *Node, below *account) {
-	self := Sum{child.Bill[facts.Input], child.Bill[facts.Output], min(child.Bill[facts.Input], child.Usage[facts.Input])}
+	var self Sum
+	for _, c := range facts.Totals {
+		self.Billed[c], self.Stated[c] = child.Bill[c], min(child.Bill[c], child.Usage[c])
+	}
 	a.All.add(below.All)
 	a.All.add(self)
 	a.Adopted = a.Adopted || below.Adopted

@@ -42,7 +42,7 @@ type Call struct {
 
 // LacksSpan reports whether nothing shows what became of the request.
 func (c *Call) LacksSpan() bool {
-	return len(c.Executions) == 0 && c.Outcome != facts.Rejected && c.Outcome != facts.Cancelled
+	return len(c.Executions) == 0 && c.Outcome != facts.Rejected && c.Outcome != facts.Cancelled && c.Outcome != facts.Executed
 }
 
 // Subject returns the call's first span or, if it has none, the span that requested it.
@@ -97,19 +97,21 @@ func (c *Call) join(e *Execution) {
 func (t *Trace) findCalls() {
 	executions := t.findExecutions()
 	t.findUnanswered(executions)
-	unrequested := t.groupUnrequested(t.matchRequests(executions))
-	answered := false
+	unrequested := t.groupUnrequested(t.matchRequests(slices.Clone(executions)))
+	var outputTools map[string]bool
 	for _, m := range t.ModelCalls {
 		for len(unrequested) > 0 && unrequested[0].Executions[0].Head().Start <= m.Start {
 			t.Calls, unrequested = append(t.Calls, unrequested[0]), unrequested[1:]
 		}
 		for _, r := range m.Requests {
 			if r.call == nil && t.expectsSpan(r) {
-				if !answered {
-					t.readAnswers()
-					answered = true
+				if outputTools == nil {
+					outputTools = t.readAnswers(executions)
+					t.findDelegations()
 				}
-				r.call = &Call{Request: r, certain: true}
+				if !outputTools[r.Name] {
+					r.call = &Call{Request: r, certain: true}
+				}
 			}
 			if r.call != nil {
 				t.Calls = append(t.Calls, r.call)
@@ -152,7 +154,9 @@ func (t *Trace) findUnanswered(executions []*Execution) {
 }
 
 // readAnswers gives each answer to the latest request before it with its id, or failing an id its name.
-func (t *Trace) readAnswers() {
+// It returns the tools that carry structured output.
+func (t *Trace) readAnswers(executions []*Execution) (outputTools map[string]bool) {
+	outputTools = map[string]bool{}
 	var requests map[facts.Request][]*Request
 	for _, n := range t.Nodes {
 		for _, answer := range n.Answers {
@@ -168,8 +172,31 @@ func (t *Trace) readAnswers() {
 			}
 			same := requests[key]
 			i := sort.Search(len(same), func(i int) bool { return same[i].By.Start >= at || answer.InInput && same[i].By == n.ModelCall })
-			if i > 0 && (same[i-1].answer == 0 || answer.Outcome != facts.Unresolved) {
+			switch {
+			case i == 0:
+			case answer.OutputTool:
+				outputTools[same[i-1].Name] = true
+			case same[i-1].answer == 0 || answer.Outcome != facts.Unresolved:
 				same[i-1].answer = answer.Outcome
+			}
+		}
+	}
+	for _, e := range executions {
+		delete(outputTools, e.name)
+	}
+	return outputTools
+}
+
+// findDelegations answers the requests for a sub-agent that ran under its own name, with no tool span around it.
+func (t *Trace) findDelegations() {
+	for _, n := range t.Nodes {
+		if n.Role != facts.Agent || n.Agent == nil || n.Name == "" {
+			continue
+		}
+		if m := n.Loop.latest(n.Start); m != nil {
+			asked := m.Requests[:min(len(m.Requests), maxCandidates)]
+			if i := slices.IndexFunc(asked, func(r *Request) bool { return r.Name == n.Name && r.call == nil && r.answer == 0 }); i >= 0 {
+				asked[i].answer, asked[i].failed = facts.Executed, n.Is(facts.Failed)
 			}
 		}
 	}
@@ -235,8 +262,8 @@ func (t *Trace) resolveWithoutSpan(c *Call) {
 	agent := r.By.Loop().Owner
 	c.Paused = r.answer == facts.Unresolved || r.By.is(facts.Paused)
 	switch {
-	case r.answer == facts.Rejected || r.answer == facts.Cancelled:
-		c.Outcome, c.Paused = r.answer, false
+	case r.answer == facts.Rejected || r.answer == facts.Cancelled || r.answer == facts.Executed:
+		c.Outcome, c.Paused, c.Failed = r.answer, false, r.failed
 	case c.Paused:
 		c.Outcome = facts.Unresolved
 	case agent == nil || agent.Unfinished() || t.Partial:

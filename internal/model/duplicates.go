@@ -17,9 +17,9 @@ func (t *Trace) mergeDuplicates(calls []*ModelCall) []*ModelCall {
 		return calls
 	}
 	t.pairByCounts(calls, func(m *ModelCall) [2]int64 { return m.counts })
-	if slices.ContainsFunc(calls, func(m *ModelCall) bool { return m.withCache != m.counts[facts.Input] }) {
-		// One instrumentation may add the cached tokens that another leaves out.
-		t.pairByCounts(calls, func(m *ModelCall) [2]int64 { return [2]int64{m.withCache, m.counts[facts.Output]} })
+	if slices.ContainsFunc(calls, func(m *ModelCall) bool { return m.tokens != m.counts }) {
+		// One instrumentation may add the tokens that another leaves out.
+		t.pairByCounts(calls, func(m *ModelCall) [2]int64 { return m.tokens })
 	}
 	calls = slices.DeleteFunc(calls, isMerged)
 	slices.SortFunc(calls, compareModelCalls)
@@ -90,6 +90,46 @@ func (t *Trace) pairEquals(calls []*ModelCall) {
 	}
 }
 
+// mergeUnequal merges the model calls that record one request although their counts differ, or one has none.
+// That takes a poll of the same response, or two instrumentations at the same time. The calls are in order of start.
+func (t *Trace) mergeUnequal(calls []*ModelCall) []*ModelCall {
+	if !slices.ContainsFunc(calls, func(m *ModelCall) bool { return m.is(facts.Poll) || m.Spans[0].Scope != calls[0].Spans[0].Scope }) {
+		return calls
+	}
+	byResponse, grown := map[string]*ModelCall{}, map[*ModelCall]bool{}
+	for i, m := range calls {
+		same := byResponse[m.ResponseID]
+		if same == nil || !m.is(facts.Poll) {
+			same = t.closestUnequal(m, calls[max(0, i-maxCandidates):i])
+		}
+		if same != nil {
+			same.absorb(m)
+			grown[same] = true
+		} else if m.ResponseID != "" {
+			byResponse[m.ResponseID] = m
+		}
+	}
+	for m := range grown {
+		m.rankSpans()
+	}
+	return slices.DeleteFunc(calls, isMerged)
+}
+
+func (t *Trace) closestUnequal(m *ModelCall, earlier []*ModelCall) (best *ModelCall) {
+	for _, other := range earlier {
+		related := m.ResponseID != "" && m.ResponseID == other.ResponseID ||
+			m.counts[facts.Input] > 0 && m.counts[facts.Input] == other.counts[facts.Input] ||
+			m.counts[facts.Output] > 0 && m.counts[facts.Output] == other.counts[facts.Output]
+		if related && !other.merged && !idsDiffer(m.ResponseID, other.ResponseID) && m.is(facts.Embedding) == other.is(facts.Embedding) &&
+			t.coincide(m.times(), other.times()) && !m.sharesScope(other) && (best == nil || m.distance(other) < m.distance(best)) {
+			best = other
+		}
+	}
+	return best
+}
+
+func (m *ModelCall) times() *facts.Shape { return &facts.Shape{Start: m.Start, End: m.End} }
+
 // closestDuplicate finds the call that m replays, or the one from another scope that fits its times best.
 func (t *Trace) closestDuplicate(m *ModelCall, earlier []*ModelCall) *ModelCall {
 	var best *ModelCall
@@ -123,16 +163,14 @@ func (m *ModelCall) sharesScope(other *ModelCall) bool {
 	return false
 }
 
-func (m *ModelCall) distance(other *ModelCall) pcommon.Timestamp {
-	return max(m.Start, other.Start) - min(m.Start, other.Start) + max(m.End, other.End) - min(m.End, other.End)
-}
+func (m *ModelCall) distance(other *ModelCall) uint64 { return distance(m.times(), other.times()) }
 
 func (m *ModelCall) absorb(duplicate *ModelCall) {
 	end := m.End
 	for _, n := range duplicate.Spans {
 		m.add(n)
 	}
-	if duplicate.is(facts.Replay) {
+	if duplicate.is(facts.Replay) || duplicate.Start > end {
 		m.End = end // The replay took no time at the model.
 	}
 	duplicate.merged = true
@@ -152,9 +190,18 @@ func (m *ModelCall) rankSpans() {
 		a, b := x[0], y[0]
 		return cmp.Or(
 			cmp.Compare(a.Traits&facts.Replay, b.Traits&facts.Replay),
+			compareIfPolled(m, a, b),
 			cmp.Compare(b.AgentDepth, a.AgentDepth),
 			compareNodes(a, b),
 		)
 	})
 	m.Spans = slices.Concat(stacks...)
+}
+
+// compareIfPolled puts first the record with more tokens, since a response may be fetched before it is complete.
+func compareIfPolled(m *ModelCall, a, b *Node) int {
+	if !m.is(facts.Poll) {
+		return 0
+	}
+	return cmp.Compare(b.Usage[facts.Input]+b.Usage[facts.Output], a.Usage[facts.Input]+a.Usage[facts.Output])
 }

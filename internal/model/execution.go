@@ -54,6 +54,8 @@ type Execution struct {
 	arguments      uint32
 	// last is the innermost run that started last.
 	last *Run
+	// merged is set once the execution has become part of another.
+	merged bool
 }
 
 // Head returns the outermost span.
@@ -100,7 +102,7 @@ func (t *Trace) findExecutions() []*Execution {
 			continue
 		}
 		self := &nestings[len(tools)]
-		self.id, self.name = n.CallID, n.Name
+		self.id, self.name = cmp.Or(n.CallID, n.EchoedID), n.Name
 		if outer := tools[n.outer]; outer != nil && !idsDiffer(outer.id, self.id) &&
 			(sameTool(outer.name, self.name) || self.id != "" && self.id == outer.id) {
 			self.nested, self.id, self.name = true, cmp.Or(outer.id, self.id), cmp.Or(outer.name, self.name)
@@ -140,7 +142,7 @@ func (t *Trace) findExecutions() []*Execution {
 		e.name, e.arguments = cmp.Or(e.name, n.Name), cmp.Or(e.arguments, n.Arguments)
 	}
 	slices.SortFunc(executions, compareExecutions)
-	return executions
+	return t.mergeRepeats(executions)
 }
 
 func compareExecutions(a, b *Execution) int { return compareNodes(a.Head(), b.Head()) }

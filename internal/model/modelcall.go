@@ -24,9 +24,10 @@ type ModelCall struct { //nolint:revive // Call is a tool call.
 	ResponseID   string
 
 	traits facts.Trait
-	// counts has the input and output of the record that bills, as emitted. withCache is its input with cached tokens.
-	counts    [2]int64
-	withCache int64
+	// counts has the input and output of the record that bills, as emitted. tokens has them with all that they leave out.
+	counts, tokens [2]int64
+	// biller and dissenter are two of its spans whose counts differ in a way that no convention explains.
+	biller, dissenter *Node
 	// next is the first model call of the same loop after this one ended.
 	next *ModelCall
 	// merged is set once the call has become part of another.
@@ -42,12 +43,21 @@ type Request struct {
 	Ordinal int
 
 	call *Call
-	// answer is the outcome that evidence outside tool spans gives.
+	// answer and failed are what evidence outside tool spans says.
 	answer facts.Outcome
+	failed bool
 }
 
 // Loop returns the loop of the span that bills.
 func (m *ModelCall) Loop() *Loop { return m.Spans[0].Loop }
+
+// Disagreement returns the span that bills, and one that has other counts. Both are nil if the spans agree.
+func (m *ModelCall) Disagreement() (biller, other *Node) { return m.biller, m.dissenter }
+
+// IsConfirmed reports whether another span, which raises no doubt, records the same request.
+func (n *Node) IsConfirmed() bool {
+	return n.ModelCall != nil && slices.ContainsFunc(n.ModelCall.Spans, func(other *Node) bool { return other.Doubt == 0 && other.Usage.Any() })
+}
 
 func (m *ModelCall) is(t facts.Trait) bool { return m.traits&t != 0 }
 
@@ -65,13 +75,12 @@ func (m *ModelCall) add(n *Node) {
 	m.traits |= n.Traits
 	m.ResponseID = cmp.Or(m.ResponseID, n.ResponseID)
 	for _, c := range facts.Totals {
-		m.counts[c] = cmp.Or(m.counts[c], n.Usage[c])
+		m.counts[c], m.tokens[c] = cmp.Or(m.counts[c], n.Usage[c]), cmp.Or(m.tokens[c], n.Tokens()[c])
 	}
-	m.withCache = cmp.Or(m.withCache, n.Tokens()[facts.Input])
 }
 
 func (t *Trace) findModelCalls() {
-	t.ModelCalls = t.mergeDuplicates(t.stackModelSpans())
+	t.ModelCalls = t.mergeUnequal(t.mergeDuplicates(t.stackModelSpans()))
 	for _, m := range t.ModelCalls {
 		if !m.is(facts.Embedding) {
 			m.Loop().modelCalls = append(m.Loop().modelCalls, m)

@@ -26,6 +26,9 @@ func (t *Trace) adoptOrphans(accounts []account) {
 	beside := map[*Node][]*Node{}
 	for _, n := range t.Nodes {
 		orphan := n.Up == nil && n.Orphan
+		if !orphan && n.Role == facts.Agent {
+			t.adoptLaunched(n, rollups, accounts)
+		}
 		if !orphan && (n.Role != facts.Model || n != n.ModelCall.Spans[0]) {
 			continue
 		}
@@ -45,6 +48,17 @@ func (t *Trace) adoptOrphans(accounts []account) {
 	}
 	for _, rollup := range slices.Backward(rollups) {
 		t.adoptBeside(rollup, beside[rollup], accounts)
+	}
+}
+
+// adoptLaunched keeps the agent that launched a run in another process from billing that run again.
+func (t *Trace) adoptLaunched(run *Node, rollups []*Node, accounts []account) {
+	end := sort.Search(len(rollups), func(i int) bool { return t.After(rollups[i].Start, run.Start) })
+	for _, launcher := range slices.Backward(rollups[max(0, end-maxCandidates):end]) {
+		if launcher.Is(facts.Launches) && !run.Is(facts.Launches) && run.Scope != launcher.Scope && t.isBeside(run, launcher) {
+			// Launchers that overlap in time may each have launched it. None of them bills it again.
+			accounts[launcher.order].Adopted, accounts[launcher.order].recorded = true, [2]bool{true, true}
+		}
 	}
 }
 

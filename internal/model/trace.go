@@ -114,6 +114,9 @@ func (n *Node) Attribution() Attribution {
 	} else if n.Agent != nil {
 		s.Agent = n.Agent.Name
 	}
+	if n.Is(facts.InheritsModel) && n.Agent != nil {
+		s.Model = cmp.Or(s.Model, n.Agent.Model)
+	}
 	if m := n.ModelCall; m != nil {
 		s.ResponseID = m.ResponseID
 		for _, other := range m.Spans[:min(len(m.Spans), maxCandidates)] {
@@ -154,6 +157,8 @@ type Trace struct {
 	// ModelCalls are in order of start, and Calls in order of request.
 	ModelCalls []*ModelCall
 	Calls      []*Call
+	// Unread has the spans that look like a model call or a tool which nothing else records.
+	Unread []*Node
 	// HasGenAI is false for a trace that is none of our business.
 	HasGenAI bool
 
@@ -189,6 +194,7 @@ func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, kn
 	t.findLoops()
 	t.findModelCalls()
 	t.findCalls()
+	t.findUnread()
 	t.bill(b.accounts[:len(t.Nodes)])
 	return t
 }

@@ -31,7 +31,7 @@ type Splitter struct {
 }
 
 // Survey returns the parts of a request, which are valid until the next survey. isGenAI may be nil.
-func (s *Splitter) Survey(td ptrace.Traces, isGenAI func(span ptrace.Span, scope string) bool) []Part {
+func (s *Splitter) Survey(td ptrace.Traces, isGenAI func(span ptrace.Span, scope pcommon.InstrumentationScope) bool) []Part {
 	if s.byID == nil {
 		s.byID = map[pcommon.TraceID]int{}
 	}
@@ -41,13 +41,12 @@ func (s *Splitter) Survey(td ptrace.Traces, isGenAI func(span ptrace.Span, scope
 	current := -1
 	for _, resource := range td.ResourceSpans().All() {
 		for _, scope := range resource.ScopeSpans().All() {
-			scopeName := scope.Scope().Name()
 			for _, span := range scope.Spans().All() {
 				if id := span.TraceID(); current < 0 || s.parts[current].ID != id {
 					current = s.partFor(id)
 				}
 				part := &s.parts[current]
-				part.Spans, part.GenAI = part.Spans+1, part.GenAI || isGenAI != nil && isGenAI(span, scopeName)
+				part.Spans, part.GenAI = part.Spans+1, part.GenAI || isGenAI != nil && isGenAI(span, scope.Scope())
 				s.partOf = append(s.partOf, current)
 			}
 		}

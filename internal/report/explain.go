@@ -149,6 +149,8 @@ func evidence(c *model.Call) string {
 		return ", and its last attempt failed"
 	case len(c.Executions) > 0:
 		return ""
+	case c.Outcome == facts.Executed:
+		return ": no tool span, but its result or its sub-agent is in the trace"
 	case c.Paused:
 		return ": no span, and it awaits approval"
 	case c.Outcome == facts.Expired:
@@ -181,7 +183,9 @@ func whyItBills(trace *model.Trace, n *model.Node) string {
 	case !n.Usage.Any():
 		return "no span has its counts"
 	case n.Bill[facts.Input] > n.Usage[facts.Input]:
-		return "bills, with the cached tokens that its input leaves out"
+		return "bills, with the tokens that its input leaves out"
+	case n.Bill[facts.Output] > n.Usage[facts.Output]:
+		return "bills, with the tokens that its output leaves out"
 	case m != nil && n.Rollup != nil:
 		return "reports a running total, and bills its own share"
 	case m != nil && n.Bill.Any():

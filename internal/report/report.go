@@ -25,7 +25,9 @@ type Report struct {
 	// By is the attribute that Groups are values of.
 	By     string   `json:"by,omitempty"`
 	Groups []*Group `json:"groups,omitempty"`
-	Traces []Trace  `json:"traces"`
+	// Unread lists what looks like GenAI work and is in no total.
+	Unread []*Unread `json:"unread"`
+	Traces []Trace   `json:"traces"`
 }
 
 // Totals add up some spans.
@@ -42,8 +44,10 @@ type Totals struct {
 	// The tokens that a sum over all spans gives.
 	PlainInputTokens  int64 `json:"plain_input_tokens"`
 	PlainOutputTokens int64 `json:"plain_output_tokens"`
-	// UsageMissing counts model calls whose tokens nothing records.
+	// UsageMissing counts the model calls, and the runs without any, whose tokens nothing records.
 	UsageMissing int `json:"usage_missing"`
+	// UsageUncertain counts the bills that may be wrong.
+	UsageUncertain int `json:"usage_uncertain"`
 	// Errors and Warnings count the findings that remain.
 	Errors   int `json:"errors"`
 	Warnings int `json:"warnings"`
@@ -52,7 +56,9 @@ type Totals struct {
 // Summary adds up the whole stream.
 type Summary struct {
 	Totals
-	RedeliveredSpans int                   `json:"redelivered_spans"`
+	RedeliveredSpans int `json:"redelivered_spans"`
+	// RepeatedRequests counts the model calls that bill in one trace and, by their response id and counts, in an earlier one too.
+	RepeatedRequests int                   `json:"repeated_requests"`
 	Verdicts         map[judge.Verdict]int `json:"verdicts"`
 }
 
@@ -110,7 +116,10 @@ var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, 
 func (s *Stream) Check(waterfalls bool) *Report {
 	r := &Report{By: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
 	all, services, groups := tally{}, tally{}, tally{}
+	unread, billed := unreadByScope{}, responses{}
 	for t := range s.evaluations {
+		unread.add(t.UnreadSpans())
+		r.Summary.RepeatedRequests += billed.add(t.Trace)
 		number := len(r.Traces) + 1
 		all.add(t, number, func(*facts.Span) string { return "" })
 		services.add(t, number, func(span *facts.Span) string { return span.Service })
@@ -128,6 +137,7 @@ func (s *Stream) Check(waterfalls bool) *Report {
 		r.Traces = append(r.Traces, described)
 	}
 	r.Summary.Totals, r.Services, r.Groups = all.group("", 0).Totals, services.sorted(), groups.sorted()
+	r.Unread = unread.sorted()
 	return r
 }
 

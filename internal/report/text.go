@@ -26,6 +26,7 @@ func (t *Terminal) Report(r *Report) error {
 	t.line("%s, %s, %s: %s", plural(s.Traces, "trace"), plural(s.Spans, "span"), plural(s.Calls, "tool call"), strings.Join(counts, ", "))
 	if s.Verdicts[noVerdict] == s.Traces {
 		t.line("Nothing was checked: no span is an agent, a model call or a tool in a dialect that we know.")
+		t.unread(r.Unread)
 		return t.out.Flush()
 	}
 
@@ -38,6 +39,12 @@ func (t *Terminal) Report(r *Report) error {
 	if s.UsageMissing > 0 {
 		t.line("  These are lower bounds: no span has the counts of %s.", plural(s.UsageMissing, "model call"))
 	}
+	if s.UsageUncertain > 0 {
+		t.line("  These may be wrong: usage_uncertain, below, doubts %s.", plural(s.UsageUncertain, "count"))
+	}
+	if s.RepeatedRequests > 0 {
+		t.line("  These may be too high: by response id and counts, %s billed in an earlier trace too.", plural(s.RepeatedRequests, "model call"))
+	}
 	if s.RedeliveredSpans > 0 {
 		t.line("  The plain sum includes %s.", plural(s.RedeliveredSpans, "redelivered span"))
 	}
@@ -47,6 +54,7 @@ func (t *Terminal) Report(r *Report) error {
 	case len(r.Services) > 1:
 		t.groups("service", r.Services)
 	}
+	t.unread(r.Unread)
 	t.findings(r)
 	return t.out.Flush()
 }

@@ -77,7 +77,7 @@ func lastHead(c *model.Call) *model.Node { return c.Executions[len(c.Executions)
 
 // CallIDMissing finds tool spans that cannot be joined to their request by id.
 var CallIDMissing = &Rule{
-	Name: "call_id_missing", Level: Warning,
+	Name: "call_id_missing", Level: Warning, Harmless: true,
 	When:   "a call's span has no id",
 	Fix:    "set gen_ai.tool.call.id to the id that the model gave",
 	Repair: "bind the id where exactly one request fits",

@@ -65,6 +65,8 @@ type Rule struct {
 	Repair string
 	// Absence marks a rule that blames a trace for what it lacks. It is silent where spans may be missing through no fault of the trace.
 	Absence bool
+	// Harmless marks a warning that puts neither the bill nor the list of calls in doubt. Alone, it leaves a trace clean.
+	Harmless bool
 
 	// check reports the findings that hold on the trace as it was emitted.
 	check func(*pass)
@@ -77,6 +79,7 @@ var All = []*Rule{
 	OutlivesAgent, SpanUnfinished, ParentMissing,
 	CallWithoutSpan, CallUnresolved, CallIDMissing, CallIDReused, CallUnanchored, OutcomeInvalid,
 	UsageOnTool, UsageDuplicated, UsageExcludesCache, UsageMissing, UsageInvalid, AgentUsageLow, AgentUsageHigh,
+	UsageUncertain, SpanUnread,
 }
 
 // Named returns the rule with the name, or nil.

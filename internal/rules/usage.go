@@ -93,7 +93,7 @@ var UsageExcludesCache = &Rule{
 // UsageMissing finds model calls that nothing bills.
 var UsageMissing = &Rule{
 	Name: "usage_missing", Level: Warning, Absence: true,
-	When: "a model call succeeded and no span has any of its counts",
+	When: "a model call succeeded and no span has any of its counts, or a top-level agent succeeded and no span of its trace has any",
 	Fix:  "record usage, on streamed responses too; until then totals are a lower bound",
 	check: func(p *pass) {
 		for _, m := range p.ModelCalls {
@@ -101,6 +101,7 @@ var UsageMissing = &Rule{
 				p.report(Finding{Node: n, Facts: describe(n) + " has no token counts", Expected: "token counts", Observed: "none"})
 			}
 		}
+		p.checkUncountedRuns()
 	},
 }
 
@@ -162,7 +163,7 @@ func (p *pass) checkRollups(wrong misreport, comparison string) {
 
 // Understates reports whether an agent's total is neither its subtree's nor its own calls'.
 func Understates(t *model.Trace, agent *model.Node, reported facts.Usage, total facts.Count) bool {
-	raw, withCache := reported[total], reported[total]
+	raw, withCache := reported[total], reported[total]+agent.Extra[total]
 	if total == facts.Input && agent.OmitsCache() {
 		withCache += reported.Cached()
 	}
@@ -172,7 +173,7 @@ func Understates(t *model.Trace, agent *model.Node, reported facts.Usage, total 
 		// Any figure from its own calls' sum up may be right.
 		floor, _ = r.Turns.Range(total)
 	}
-	if raw == 0 || withCache >= floor || r.Adopted {
+	if raw == 0 || withCache >= floor || r.Adopted || agent.Doubt == facts.MayOmitCache {
 		return false
 	}
 	return !slices.ContainsFunc([]model.Sum{r.Own, r.Turns}, func(sum model.Sum) bool {

@@ -1,0 +1,115 @@
+package dialect
+
+import (
+	"math/bits"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+)
+
+// cache keeps what has been worked out of a name. The same few come again and again.
+type cache[T any] map[string]T
+
+// A cache starts afresh when it is full, and passes over names that are too long to be any.
+const (
+	maxCached     = 4096
+	maxCachedName = 128
+)
+
+func (c cache[T]) keep(name string, value T) T {
+	if len(c) == maxCached {
+		clear(c)
+	}
+	if len(name) <= maxCachedName {
+		c[strings.Clone(name)] = value
+	}
+	return value
+}
+
+// nameInfo is what an attribute's name says.
+type nameInfo struct {
+	rows  rowSet
+	hints hint
+}
+
+// scopeInfo is what a scope's name says.
+type scopeInfo struct {
+	rows   rowSet
+	digest uint32
+}
+
+func (s *span) describeName(name string) nameInfo {
+	if info, known := s.names[name]; known {
+		return info
+	}
+	return s.names.keep(name, nameInfo{s.table.byAttribute[name], hintsOf(name)})
+}
+
+func (s *span) describeScope(name string) scopeInfo {
+	info, known := s.scopes[name]
+	if known {
+		return info
+	}
+	info.digest = facts.Digest(name)
+	for _, r := range s.table.rows {
+		if r.scope != nil && r.scope.MatchString(name) {
+			info.rows.add(r.index)
+		}
+	}
+	return s.scopes.keep(name, info)
+}
+
+// load indexes a span, and finds its dialects.
+func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
+	s.reset()
+	s.source, s.scope, s.hints, s.hasOriginals = source, scope, 0, false
+	var candidates rowSet
+	for name, value := range source.Attributes().All() {
+		info := s.describeName(name)
+		candidates.addAll(info.rows)
+		s.hints |= info.hints
+		s.add(entry{name: name, value: value, hints: info.hints})
+	}
+	if s.hints&ours != 0 {
+		for name, value := range source.Attributes().All() {
+			if own, isOriginal := strings.CutPrefix(name, attr.Original); isOriginal {
+				candidates.addAll(s.describeName(own).rows)
+				s.add(entry{name: own, value: value, original: true})
+				s.hasOriginals = true
+			}
+		}
+	}
+	known := s.describeScope(scope.Name())
+	for _, r := range s.table.bySpanName {
+		if r.Match.SpanName.matches(source.Name()) {
+			known.rows.add(r.index)
+		}
+	}
+	s.scopeDigest = known.digest
+	s.match(known.rows, candidates)
+}
+
+// match lists the rows that are certain and the candidates whose markers hold. Of a user's rows, only the first counts.
+func (s *span) match(certain, candidates rowSet) {
+	s.rows, s.custom, s.marked = s.rows[:0], nil, false
+	for word := range certain {
+		for rest := certain[word] | candidates[word]; rest != 0 && s.custom == nil; rest &= rest - 1 {
+			bit := bits.TrailingZeros64(rest)
+			r := s.table.rows[64*word+bit]
+			if certain[word]&(1<<bit) == 0 && !s.holds(r.markers) {
+				continue
+			}
+			if len(s.rows) == 0 && r.index != 0 {
+				s.rows = append(s.rows, s.table.rows[0])
+			}
+			s.marked = s.marked || !r.onlyHabits
+			if s.rows = append(s.rows, r); r.index >= s.table.custom {
+				s.custom = r
+			}
+		}
+	}
+}
