@@ -1,0 +1,5 @@
+from openinference.instrumentation.crewai import CrewAIInstrumentor
+
+from sdk import provider
+
+CrewAIInstrumentor().instrument(tracer_provider=provider)

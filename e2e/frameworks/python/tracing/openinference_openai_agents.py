@@ -1,0 +1,5 @@
+from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
+
+from sdk import provider
+
+OpenAIAgentsInstrumentor().instrument(tracer_provider=provider)

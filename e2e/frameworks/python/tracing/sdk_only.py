@@ -1,0 +1,1 @@
+import sdk  # noqa: F401
