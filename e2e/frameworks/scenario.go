@@ -15,6 +15,7 @@ type cue struct {
 	Model    string        `json:"model"`
 	Tool     string        `json:"tool"`
 	Stream   bool          `json:"stream"`
+	Fails    bool          `json:"fails"`
 	Approval string        `json:"approval"`
 	Subagent bool          `json:"subagent"`
 	Cancel   bool          `json:"cancel"`
@@ -50,7 +51,7 @@ var scenarios = []scenario{
 	{name: "cached", turns: oneCall, cached: true},
 	{name: "reasoning", turns: oneCall, reasoning: true},
 	{name: "streaming", turns: oneCall, cue: cue{Stream: true}, cached: true, reasoning: true},
-	{name: "retry", turns: [][]step{{{"get_weather", "Atlantis", catalog.Failed}}, {paris}, nil}},
+	{name: "retry", turns: [][]step{{{"get_weather", "Atlantis", catalog.Failed}}, {paris}, nil}, cue: cue{Fails: true}},
 	{name: "never_executed", turns: [][]step{{{"no_such_tool", "", catalog.NeverRun}}, nil}, faulty: true},
 	{name: "approval_granted", turns: [][]step{{{"delete_record", "r1", catalog.Executed}}, nil}, cue: cue{Tool: "delete_record", Approval: "granted"}},
 	{name: "approval_denied", turns: [][]step{{{"delete_record", "r1", catalog.Rejected}}, nil}, cue: cue{Tool: "delete_record", Approval: "denied"}},

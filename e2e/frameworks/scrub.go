@@ -14,10 +14,13 @@ var aboutMachine = regexp.MustCompile(`^(host|process|os|container)\.|^code\.fil
 // frames matches the frames of a Python traceback that is part of a text, such as a status message.
 var frames = regexp.MustCompile(`(?m)^  File ".*\n(    .*\n)*`)
 
+// sourcePath matches the absolute path of a Python file, as the text of a task or a function gives it.
+var sourcePath = regexp.MustCompile(`(?:/[\w.+-]+)+/([\w-]+\.py)\b`)
+
 // scrub takes the machine out of a recording. A path that is left begins with "…" in place of one of the folders.
 func scrub(td ptrace.Traces, folders ...string) {
 	clean := func(text string) string {
-		text = frames.ReplaceAllString(text, "")
+		text = sourcePath.ReplaceAllString(frames.ReplaceAllString(text, ""), "$1")
 		for _, folder := range folders {
 			text = strings.ReplaceAll(text, folder, "…")
 		}

@@ -26,8 +26,8 @@
   app: langgraph
   tracing: [openinference_langchain]
   packages: [langgraph, langchain, openinference-instrumentation-langchain]
-  api: anthropic
-  also: [cached_bedrock, reasoning_gemini, streaming_responses]
+  api: chat
+  also: [cached_anthropic, cached_bedrock, reasoning_gemini, streaming_responses]
   hide: &openinference [OPENINFERENCE_HIDE_INPUTS=true, OPENINFERENCE_HIDE_OUTPUTS=true]
 
 - name: langgraph-openllmetry
@@ -55,7 +55,7 @@
   environment: langgraph
   app: langgraph
   tracing: [mlflow]
-  packages: [langgraph, langchain, mlflow-tracing]
+  packages: [langgraph, langchain, mlflow-skinny]
   api: chat
   also: [cached_anthropic, reasoning_gemini]
   without: [nocontent]
@@ -67,6 +67,7 @@
   tracing: [openinference_langchain, openllmetry_langchain]
   packages: [langgraph, langchain, openinference-instrumentation-langchain, opentelemetry-instrumentation-langchain]
   api: chat
+  without: [cached, reasoning] # Streaming has both.
   hide: [OPENINFERENCE_HIDE_INPUTS=true, OPENINFERENCE_HIDE_OUTPUTS=true, TRACELOOP_TRACE_CONTENT=false]
 
 - name: openai-agents-openinference
@@ -127,7 +128,7 @@
   tracing: [llama_index]
   packages: [llama-index-core, llama-index-observability-otel]
   api: chat
-  without: [approval_granted, approval_denied, nocontent]
+  without: [cached, reasoning, approval_granted, approval_denied, nocontent]
 
 - name: llamaindex-openinference
   title: LlamaIndex with OpenInference

@@ -17,6 +17,7 @@ class Scenario:
     model: str
     tool: str
     stream: bool
+    fails: bool
     approval: Literal["", "granted", "denied"]
     subagent: bool
     cancel: bool

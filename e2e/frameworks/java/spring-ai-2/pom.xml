@@ -19,6 +19,9 @@
         <groupId>org.springframework.ai</groupId><artifactId>spring-ai-bom</artifactId><version>${framework.version}</version>
         <type>pom</type><scope>import</scope>
       </dependency>
+      <!-- The providers' clients bring OkHttp 4, and the OTLP exporter needs 5. -->
+      <dependency><groupId>com.squareup.okhttp3</groupId><artifactId>okhttp</artifactId><version>5.3.2</version></dependency>
+      <dependency><groupId>com.squareup.okio</groupId><artifactId>okio-jvm</artifactId><version>3.16.4</version></dependency>
     </dependencies>
   </dependencyManagement>
 

@@ -34,8 +34,11 @@ async def run(s: Scenario) -> None:
             return str((await inner.ainvoke(asking(question)))["messages"][-1].text)
 
         tool = researcher
-    # With no retries of its own, this middleware hands a tool's error to the model.
-    middleware: list[Any] = [HumanInTheLoopMiddleware({s.tool: True}) if s.approval else ToolRetryMiddleware(max_retries=0)]
+    middleware: list[Any] = []
+    if s.approval:
+        middleware.append(HumanInTheLoopMiddleware({s.tool: True}))
+    if s.fails:  # With no retries of its own, this hands a tool's error to the model.
+        middleware.append(ToolRetryMiddleware(max_retries=0))
     agent = create_agent(
         model, [tool], name="assistant", middleware=middleware, checkpointer=InMemorySaver() if s.approval else None
     )
