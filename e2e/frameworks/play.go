@@ -78,8 +78,21 @@ func (o options) play(setup catalog.Setup, scenarios []scenario) ([]result, erro
 				return nil, err
 			}
 		}
+		if setup.HidesFailures {
+			truth.ToolCalls = withoutFailures(truth.ToolCalls)
+		}
 		detail, problem := verdict.Compare(partOf(whole, recordings[i]), truth).Outcome(!take.faulty)
 		results = append(results, result{take.name, detail, problem})
 	}
 	return results, nil
+}
+
+func withoutFailures(calls []catalog.ToolCall) []catalog.ToolCall {
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		if call.Outcome == catalog.Failed {
+			calls[i].Outcome = catalog.Executed
+		}
+	}
+	return calls
 }

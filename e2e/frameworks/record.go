@@ -23,7 +23,6 @@ func (o options) save(td ptrace.Traces, truth catalog.Truth) error {
 	if err != nil {
 		return err
 	}
-	truth.Note = expectation.Truth.Note
 	expectation.Spans, expectation.Truth = td.SpanCount(), truth
 	labels, err := json.Marshal(expectation)
 	if err != nil {

@@ -23,6 +23,7 @@ type Expectation struct {
 	Succeeded      *int             `json:"succeeded,omitempty"`
 	CallCount      *int             `json:"call_count,omitempty"`
 	Calls          []map[string]any `json:"calls,omitzero"`
+	LeftOut        string           `json:"left_out,omitempty"`
 	Ledger         json.RawMessage  `json:"ledger,omitempty"`
 	Truth          Truth            `json:"truth"`
 }
@@ -36,8 +37,6 @@ type Truth struct {
 	ModelCalls int               `json:"model_calls"`
 	mockmodel.Usage
 	ToolCalls []ToolCall `json:"tool_calls"`
-	// Note is a label: it says why a key is left out, or differs from the truth.
-	Note string `json:"note,omitempty"`
 }
 
 // ToolCall is a call that the mock asked for.

@@ -27,6 +27,8 @@ type Setup struct {
 	Without []string
 	// Env holds the variables that turn tracing on, and Hide those that then turn content off.
 	Env, Hide []string
+	// HidesFailures means that the span of a tool that failed looks like any other, so no report can tell.
+	HidesFailures bool `yaml:"hides_failures"`
 }
 
 // IsJava reports whether Maven builds the set-up.

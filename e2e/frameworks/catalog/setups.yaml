@@ -98,6 +98,18 @@
   tracing: [sdk_only]
   packages: [google-adk]
   api: gemini
+  env: [OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only]
+  hide: [OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=no_content]
+
+- name: google-adk-legacy
+  title: Google ADK, in its legacy schema
+  environment: google-adk
+  app: google_adk
+  tracing: [sdk_only]
+  packages: [google-adk]
+  api: gemini
+  without: [cached, reasoning] # Streaming has both.
+  env: [ADK_TELEMETRY_SCHEMA_VERSION_OPT_IN=1]
   hide: [ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=false]
 
 - name: strands
@@ -138,7 +150,7 @@
   packages: [llama-index-core, openinference-instrumentation-llama-index]
   api: chat
   also: [cached_anthropic]
-  without: [approval_granted, approval_denied]
+  without: [approval_denied] # The tool itself asks, so a denial is only one of its results.
   hide: *openinference
 
 - name: agent-framework
@@ -193,6 +205,7 @@
   api: chat
   also: [cached_anthropic]
   without: [approval_granted, approval_denied, cancelled, nocontent]
+  hides_failures: true
 
 - name: spring-ai-2
   title: Spring AI 2.0
@@ -201,3 +214,4 @@
   api: chat
   also: [cached_anthropic]
   without: [approval_granted, approval_denied, cancelled, nocontent]
+  hides_failures: true

@@ -33,4 +33,6 @@ async def run(s: Scenario) -> None:
     calls = await send(Part(text=PROMPT))
     if s.approval:
         ask = next(call for call in calls if call.name == "adk_request_confirmation")
-        await send(Part(function_response=FunctionResponse(id=ask.id, name=ask.name, response={"confirmed": s.granted})))
+        await send(
+            Part(function_response=FunctionResponse(id=ask.id, name=ask.name, response={"confirmed": s.granted}))
+        )

@@ -33,4 +33,6 @@ async def run(s: Scenario) -> None:
         agent.hooks.add_callback(BeforeToolCallEvent, ask_first)
     result = await agent.invoke_async(PROMPT)
     if result.interrupts:
-        await agent.invoke_async([{"interruptResponse": {"interruptId": result.interrupts[0].id, "response": s.granted}}])
+        await agent.invoke_async(
+            [{"interruptResponse": {"interruptId": result.interrupts[0].id, "response": s.granted}}]
+        )
