@@ -9,12 +9,13 @@ SOURCES   := $(filter-out %_test.go,$(SOURCES))
 
 GOLANGCI_LINT := v2.15.0
 PLATFORMS     ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+UV            ?= uv
 MIN_COVERAGE  := 90
 E2E           := go -C e2e test -count=1 -timeout 60m
 
 .DELETE_ON_ERROR:
 .PHONY: help build demo test test-unit test-faults test-faults-full test-soak test-live test-browser test-deploy \
-	test-jaeger test-install bench lint generate tidy dist clean
+	test-jaeger test-install test-frameworks test-backends frameworks-page bench lint lint-python generate tidy dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "  %-17s %s\n", $$1, $$2}'
@@ -45,7 +46,7 @@ demo: build ## Send recorded traces through the collector, and show the result
 	@go -C e2e run ./demo
 
 test: test-unit build ## Run the tests that need only Go
-	$(E2E) ./pipeline
+	$(E2E) ./pipeline ./frameworks/...
 
 test-unit: ## Run the unit and property tests, and check coverage
 	go test -race -coverpkg=./... -coverprofile=coverage.out ./...
@@ -74,6 +75,15 @@ test-deploy: build ## Test the ledger, alerts, dashboard and manifests (needs Pr
 test-jaeger: build ## Build Jaeger, and load repaired traces into it
 	$(E2E) ./jaeger
 
+test-frameworks: $(CLI) ## Run real Python and Java frameworks; FRAMEWORKS="-record -newest NAME..." (needs Linux, uv and Maven)
+	go -C e2e run ./frameworks $(FRAMEWORKS)
+
+frameworks-page: $(CLI) ## Write docs/frameworks.md from the recordings
+	go -C e2e run ./frameworks/page
+
+test-backends: build ## Load recordings into real Phoenix and MLflow servers, and read their totals (needs Python)
+	$(E2E) -v ./backends
+
 test-install: $(TOOLS)/builder ## Install from a git URL and from the source archive, outside the checkout
 	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
 	$(E2E) -v ./install
@@ -87,6 +97,12 @@ lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint on every module
 		echo "lint $$module"; \
 		(cd $$module && go vet ./... && $(TOOLS)/golangci-lint run --config $(CURDIR)/.golangci.yml) || exit 1; \
 	done
+
+PYTHON_LINT := cd e2e/frameworks/python && $(UV) run -q --no-project --with-requirements requirements/lint.txt
+lint-python: ## Run ruff and mypy on the Python agents (needs uv)
+	$(PYTHON_LINT) ruff check --no-cache .
+	$(PYTHON_LINT) ruff format --no-cache --check .
+	$(PYTHON_LINT) mypy --cache-dir $(CURDIR)/.build/mypy
 
 # mdatagen names the package after its folder and rewrites any README there, so it runs on copies.
 STAGE := .build/mdatagen/agentcontractprocessor

@@ -8,6 +8,8 @@ from typing import Any
 
 from scenario import Scenario, tell
 
+Action = Callable[..., Any]
+
 SLOW_JOB_SECONDS = 1.0
 slow_job_began = threading.Event()
 
@@ -47,6 +49,6 @@ async def slow_job(job: str) -> str:
     return "done"
 
 
-def tool_of(scenario: Scenario) -> Callable[..., Any]:
-    tools: list[Callable[..., Any]] = [get_weather, delete_record, slow_job]
+def tool_of(scenario: Scenario) -> Action:
+    tools: list[Action] = [get_weather, delete_record, slow_job]
     return next(tool for tool in tools if tool.__name__ == scenario.tool)

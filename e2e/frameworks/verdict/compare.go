@@ -56,7 +56,10 @@ func Compare(r Report, truth catalog.Truth) (v Verdict) {
 		}
 	}
 	if !sameCalls(calls, truth.ToolCalls) {
-		v.Calls = Difference{fmt.Sprintf("calls %v for %v", calls, truth.ToolCalls), firstFired(callDoubts)}
+		v.Calls.What = fmt.Sprintf("calls %v for %v", calls, truth.ToolCalls)
+		if len(calls) <= len(truth.ToolCalls) { // No finding excuses a call that was never made.
+			v.Calls.ToldBy = firstFired(callDoubts)
+		}
 	}
 	return v
 }

@@ -8,12 +8,12 @@ from agno.models.openai import OpenAIChat, OpenAIResponses
 from agno.tools import tool
 
 from scenario import PROMPT, Scenario
-from tools import tool_of
+from tools import Action, tool_of
 
 MODELS: dict[str, Any] = {"chat": OpenAIChat, "responses": OpenAIResponses, "anthropic": Claude, "gemini": Gemini}
 
 
-def agent_of(s: Scenario, name: str, action: Any) -> Agent:
+def agent_of(s: Scenario, name: str, action: Action) -> Agent:
     tools = [tool(requires_confirmation=bool(s.approval))(action)]
     return Agent(name=name, model=MODELS[s.api](id=s.model), tools=tools, db=InMemoryDb(), telemetry=False)
 

@@ -1,15 +1,14 @@
 import asyncio
-from typing import Any
 
 from crewai import LLM, Agent, Crew, Task
 from crewai.hooks import clear_before_tool_call_hooks, register_before_tool_call_hook
 from crewai.tools import tool
 
 from scenario import PROMPT, Scenario
-from tools import tool_of
+from tools import Action, tool_of
 
 
-def kick_off(s: Scenario, role: str, action: Any, question: str) -> str:
+def kick_off(s: Scenario, role: str, action: Action, question: str) -> str:
     llm = LLM(model=f"openai/{s.model}", stream=s.stream)
     agent = Agent(role=role, goal="Answer.", backstory="None.", llm=llm, tools=[tool(action)])
     return str(Crew(agents=[agent], tasks=[Task(description=question, expected_output="Text.", agent=agent)]).kickoff())

@@ -19,7 +19,7 @@ MODELS: dict[str, dict[str, Any]] = {
 }
 
 
-def asking(question: str) -> Any:
+def asking(question: str) -> dict[str, Any]:
     return {"messages": [{"role": "user", "content": question}]}
 
 

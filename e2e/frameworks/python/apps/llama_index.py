@@ -1,6 +1,4 @@
 import asyncio
-from collections.abc import Callable
-from typing import Any
 
 from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.workflow import Context, HumanResponseEvent, InputRequiredEvent
@@ -11,7 +9,7 @@ import tools
 from scenario import MOCK_URL, PROMPT, Scenario
 
 
-def llm_of(s: Scenario) -> Any:
+def llm_of(s: Scenario) -> Anthropic | OpenAI:
     if s.api == "anthropic":
         return Anthropic(model=s.model, base_url=MOCK_URL)
     return OpenAI(model=s.model, additional_kwargs={"stream_options": {"include_usage": True}} if s.stream else {})
@@ -23,7 +21,7 @@ async def delete_record(ctx: Context, record: str) -> str:
     return tools.delete_record(record)
 
 
-async def ask(s: Scenario, name: str, tool: Callable[..., Any], question: str) -> str:
+async def ask(s: Scenario, name: str, tool: tools.Action, question: str) -> str:
     handler = FunctionAgent(name=name, llm=llm_of(s), tools=[tool], streaming=s.stream).run(question)
     if s.approval:
         async for event in handler.stream_events():

@@ -1,5 +1,4 @@
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 from semantic_kernel import Kernel
 from semantic_kernel.agents import ChatCompletionAgent
@@ -9,12 +8,12 @@ from semantic_kernel.filters import AutoFunctionInvocationContext
 from semantic_kernel.functions import FunctionResult, kernel_function
 
 from scenario import PROMPT, Scenario
-from tools import tool_of
+from tools import Action, tool_of
 
 Next = Callable[[AutoFunctionInvocationContext], Awaitable[None]]
 
 
-def agent_of(s: Scenario, name: str, tool: Callable[..., Any]) -> ChatCompletionAgent:
+def agent_of(s: Scenario, name: str, tool: Action) -> ChatCompletionAgent:
     async def ask_first(context: AutoFunctionInvocationContext, next: Next) -> None:
         if s.granted:
             await next(context)

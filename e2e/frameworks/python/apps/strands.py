@@ -2,7 +2,7 @@ from typing import Any
 
 from strands import Agent, tool
 from strands.hooks import BeforeToolCallEvent
-from strands.models import BedrockModel
+from strands.models import BedrockModel, Model
 from strands.models.anthropic import AnthropicModel
 from strands.models.gemini import GeminiModel
 from strands.models.openai import OpenAIModel
@@ -11,7 +11,7 @@ from scenario import PROMPT, Scenario
 from tools import tool_of
 
 
-def model_of(s: Scenario) -> Any:
+def model_of(s: Scenario) -> Model:
     if s.api == "bedrock":
         return BedrockModel(model_id=s.model, streaming=s.stream)
     if s.api == "anthropic":

@@ -1,0 +1,34 @@
+package verdict
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/frameworks/catalog"
+	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/frameworks/mockmodel"
+)
+
+func TestOutcome(t *testing.T) {
+	truth := catalog.Truth{Usage: mockmodel.Usage{Input: 100}, ToolCalls: []catalog.ToolCall{{Name: "a", Outcome: catalog.Executed}}}
+	ran, paused := Call{Name: "a", Outcome: "executed"}, Call{Name: "a", Outcome: "unresolved"}
+	warned := func(rule string) []Finding { return []Finding{{rule, "warning"}} }
+	for name, c := range map[string]struct {
+		traces       []Trace
+		told, failed bool
+	}{
+		"exact":                     {traces: []Trace{{Input: 100, Calls: []Call{ran}}}},
+		"a pause and its answer":    {traces: []Trace{{Input: 40, Calls: []Call{paused}}, {Input: 60, Calls: []Call{ran}}}},
+		"nothing read":              {failed: true},
+		"tokens wrong in silence":   {traces: []Trace{{Input: 200, Calls: []Call{ran}, Findings: warned("usage_duplicated")}}, failed: true},
+		"tokens in doubt":           {traces: []Trace{{Calls: []Call{ran}, Findings: warned("usage_missing")}}, told: true},
+		"nothing after a pause":     {traces: []Trace{{Input: 40, Calls: []Call{paused}, Findings: warned("call_unresolved")}}, told: true},
+		"a failure that never was":  {traces: []Trace{{Input: 100, Calls: []Call{{"a", "executed", true}}}}, failed: true},
+		"a call counted twice":      {traces: []Trace{{Input: 100, Calls: []Call{ran, ran}, Findings: warned("call_unresolved")}}, failed: true},
+		"an error in a healthy run": {traces: []Trace{{Input: 100, Calls: []Call{ran}, Findings: []Finding{{"call_id_reused", "error"}}}}, failed: true},
+	} {
+		explained, problem := Compare(Report{Traces: c.traces}, truth).Outcome(true)
+		assert.Equal(t, c.told, explained != "", name)
+		assert.Equal(t, c.failed, problem != nil, name)
+	}
+}
