@@ -31,7 +31,7 @@ func TestDocumentedDefaults(t *testing.T) {
 	require.Contains(t, block, "max_buffer_mib")
 	config, err := load(t, block)
 	require.NoError(t, err)
-	config.Rules, config.IgnoreTools, config.Overrides, config.MetadataKeys = nil, nil, nil, nil
+	config.Rules, config.IgnoreTools, config.Overrides, config.MetadataKeys, config.Dialects = nil, nil, nil, nil, nil
 	assert.Equal(t, createDefaultConfig(), config)
 }
 
@@ -56,6 +56,14 @@ func TestBadSettingNamesKeyValueAndWhatIsAllowed(t *testing.T) {
 		"overrides: [{action: repair}]":            {"overrides::0", "conditions"},
 		"overrides: [{conditions: ['span.title == 1'], action: drop}]": {"overrides::0", "title"},
 		"max_buffer: 5": {"max_buffer"},
+		"dialects: [{match: {scope: a}, role: {tool: [t]}}]":                      {"dialects::0::name"},
+		"dialects: [{name: a, role: {tool: [t]}}]":                                {"dialects::0::match", "attribute, scope or span_name"},
+		"dialects: [{name: a, match: {scope: '('}, role: {tool: [t]}}]":           {"dialects::0::match::scope", "(", "RE2"},
+		"dialects: [{name: a, match: {scope: a}, role: {tool: [t], model: [T]}}]": {"dialects::0::role::tool", "role::model"},
+		"dialects: [{name: a, match: {scope: a}, role: {from: kind}}]":            {"dialects::0::role::from", "kind"},
+		"dialects: [{name: a, match: {scope: a}, keys: {model: ['']}}]":           {"dialects::0::keys::model"},
+		"dialects: [{name: a, match: {scope: a}, keys: {tokens_in: a}}]":          {"dialects", "tokens_in"},
+		"dialects: [{name: a, match: {scope: a}}]":                                {"dialects::0::role and keys"},
 	} {
 		_, err := load(t, text)
 		for _, part := range parts {

@@ -45,11 +45,18 @@ func remaining(r *report.Report, level rules.Level) (names []string) {
 	return names
 }
 
-func assertReport(t *testing.T, want *agenttest.Recording, got *report.Report) {
-	if want.InputTokens != nil {
-		assert.Equal(t, *want.InputTokens, got.Summary.InputTokens)
-		assert.Equal(t, *want.OutputTokens, got.Summary.OutputTokens)
+func assertIfGiven[T int | int64](t *testing.T, want *T, got T, what string) {
+	if want != nil {
+		assert.Equal(t, *want, got, what)
 	}
+}
+
+func assertReport(t *testing.T, want *agenttest.Recording, got *report.Report) {
+	assertIfGiven(t, want.InputTokens, got.Summary.InputTokens, "input")
+	assertIfGiven(t, want.OutputTokens, got.Summary.OutputTokens, "output")
+	assertIfGiven(t, want.CacheReadTokens, got.Summary.CacheReadTokens, "cache read")
+	assertIfGiven(t, want.CacheWriteTokens, got.Summary.CacheWriteTokens, "cache write")
+	assertIfGiven(t, want.ReasoningTokens, got.Summary.ReasoningTokens, "reasoning")
 	if want.Errors != nil {
 		assert.ElementsMatch(t, want.Errors, remaining(got, rules.Error))
 	}
@@ -68,9 +75,8 @@ func assertReport(t *testing.T, want *agenttest.Recording, got *report.Report) {
 			}
 		}
 	}
-	if want.Succeeded != nil {
-		assert.Equal(t, *want.Succeeded, succeeded)
-	}
+	assertIfGiven(t, want.Succeeded, succeeded, "calls that succeeded")
+	assertIfGiven(t, want.CallCount, len(calls), "calls")
 	if want.Calls != nil {
 		require.Len(t, calls, len(want.Calls))
 	}
@@ -94,10 +100,9 @@ func assertRepair(t *testing.T, want *agenttest.Recording, original string, flag
 		return done.stdout, spans
 	}
 	repaired, once := repair(original)
-	assert.Len(t, once.Emitted(), want.Spans)
-	if want.InputTokens != nil {
-		assert.Equal(t, agenttest.Tokens{Input: *want.InputTokens, Output: *want.OutputTokens}, once.Bill())
-	}
+	assertIfGiven(t, want.Spans, len(once.Emitted()), "spans")
+	assertIfGiven(t, want.InputTokens, once.Bill().Input, "billable input")
+	assertIfGiven(t, want.OutputTokens, once.Bill().Output, "billable output")
 	assert.Subset(t, []string{"span_unfinished", "outcome_invalid", "usage_invalid"}, remaining(check(t, repaired, flags...), rules.Error))
 
 	_, twice := repair(repaired)

@@ -10,16 +10,20 @@ import (
 
 // Recording is a trace file and what is expected of it. testdata/README.md describes the keys.
 type Recording struct {
-	Path           string           `json:"-"`
-	Spans          int              `json:"spans"`
-	InputTokens    *int64           `json:"input_tokens"`
-	OutputTokens   *int64           `json:"output_tokens"`
-	Errors         []string         `json:"errors"`
-	Warnings       []string         `json:"warnings"`
-	NoOtherWarning bool             `json:"no_other_warning"`
-	Succeeded      *int             `json:"succeeded"`
-	Calls          []map[string]any `json:"calls"`
-	Config         json.RawMessage  `json:"config"`
+	Path             string           `json:"-"`
+	Spans            *int             `json:"spans"`
+	CacheReadTokens  *int64           `json:"cache_read_tokens"`
+	CacheWriteTokens *int64           `json:"cache_write_tokens"`
+	ReasoningTokens  *int64           `json:"reasoning_tokens"`
+	CallCount        *int             `json:"call_count"`
+	InputTokens      *int64           `json:"input_tokens"`
+	OutputTokens     *int64           `json:"output_tokens"`
+	Errors           []string         `json:"errors"`
+	Warnings         []string         `json:"warnings"`
+	NoOtherWarning   bool             `json:"no_other_warning"`
+	Succeeded        *int             `json:"succeeded"`
+	Calls            []map[string]any `json:"calls"`
+	Config           json.RawMessage  `json:"config"`
 }
 
 // Recordings lists the recordings beneath a directory.

@@ -133,8 +133,8 @@ func (b *Budget) ToReleaseEarly(needed int, load Load) int {
 }
 
 // UncompressedDueSoon returns how much memory spans that are due soon may take as they came.
-func (b *Budget) UncompressedDueSoon(needed int, load Load) int {
-	if b.Used(load)+needed <= b.limit/2 {
+func (b *Budget) UncompressedDueSoon(load Load) int {
+	if b.Used(load) <= b.limit/2 {
 		return math.MaxInt
 	}
 	return b.limit / 10 // It fits between relieveAbove and refuseAbove.

@@ -68,8 +68,8 @@ func TestABacklogReleasesNoTraceUntilItWouldRefuseOne(t *testing.T) {
 
 func TestSpansAreCompressedPastHalf(t *testing.T) {
 	budget := New(limit, 1)
-	assert.Equal(t, math.MaxInt, budget.UncompressedDueSoon(limit/2, Load{}))
-	assert.Equal(t, limit/10, budget.UncompressedDueSoon(limit/2, Load{History: 1}))
+	assert.Equal(t, math.MaxInt, budget.UncompressedDueSoon(Load{History: limit / 2}))
+	assert.Equal(t, limit/10, budget.UncompressedDueSoon(Load{History: limit/2 + 1}))
 }
 
 func TestJudgingIsBounded(t *testing.T) {

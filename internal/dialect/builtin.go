@@ -15,7 +15,8 @@ var conventions = Dialect{
 		Model:     list{"chat", "generate_content", "text_completion", "realtime_inference", "call_llm"},
 		Embedding: list{"embeddings", "embedding"},
 		Tool:      list{"execute_tool"},
-		Step:      list{"agent_step", "plan"},
+		Chain:     list{"chain"},
+		Step:      list{"agent_step", "plan", "execute_task"},
 		Other:     list{"create_agent", "retrieval", "fetch_response", "*_memory", "*_memory_store"},
 	},
 	Keys: Keys{
@@ -34,7 +35,7 @@ var conventions = Dialect{
 		AgentName:       list{"gen_ai.agent.name", "gen_ai.workflow.name"},
 		ResponseID:      list{"gen_ai.response.id"},
 		FinishReason:    list{"gen_ai.response.finish_reasons", "gen_ai.response.finish_reason"},
-		Response:        list{outputMessages},
+		Response:        list{outputMessages, "gen_ai.completion"},
 		ToolName:        list{attr.ToolName},
 		CallID:          list{attr.ToolCallID, "gen_ai.tool.call_id"},
 		ToolArguments:   list{"gen_ai.tool.call.arguments"},
@@ -160,8 +161,8 @@ var builtins = []Dialect{
 		Match: Match{Attribute: list{"langsmith.span.kind"}},
 		Role:  Roles{From: "langsmith.span.kind", Model: list{"llm"}, Embedding: list{"embedding"}, Tool: list{"tool"}, Chain: list{"chain"}, Step: list{"*"}},
 		Keys: Keys{
-			Usage:    list{"langsmith.usage_metadata", "langsmith.metadata.usage_metadata"},
-			Provider: list{"langsmith.metadata.ls_provider"}, Response: list{"gen_ai.completion"},
+			Usage:         list{"langsmith.usage_metadata", "langsmith.metadata.usage_metadata"},
+			Provider:      list{"langsmith.metadata.ls_provider"},
 			ToolArguments: list{"gen_ai.prompt"}, ToolResult: list{"gen_ai.completion"},
 		},
 		quirk: readLangSmith,
@@ -241,7 +242,7 @@ var builtins = []Dialect{
 	{
 		// Formats 1 and 2 give agents and tools no operation name.
 		Name:  "Pydantic AI",
-		Match: Match{Scope: "pydantic.ai.*", SpanName: list{"agent run"}, Attribute: list{pydanticMessages, "pydantic_ai.tool.deferral.name", "pydantic_ai.tool.failure_stage"}},
+		Match: Match{Scope: "pydantic.ai.*", SpanName: list{"agent run"}, Attribute: list{pydanticMessages, "pydantic_ai.tool.deferral.name", "pydantic_ai.tool.failure_stage", "logfire.msg=running tool*"}},
 		Role:  Roles{Agent: list{"agent run"}, Step: list{"running tools"}},
 		Keys: Keys{
 			InputTokens: list{"gen_ai.aggregated_usage.input_tokens"}, OutputTokens: list{"gen_ai.aggregated_usage.output_tokens"},
@@ -286,7 +287,6 @@ var builtins = []Dialect{
 	},
 	{Name: "smolagents", Match: Match{Scope: `openinference\.instrumentation\.smolagents`}, quirk: readSmolagents},
 	{Name: "BeeAI", Match: Match{Scope: ".*beeai.*"}, quirk: readBeeAI},
-	{Name: "CrewAI with AWS's distribution", Match: Match{Scope: `amazon\.opentelemetry\.distro\.instrumentation\.crewai`}, quirk: readAWSCrewAI},
 	{
 		Name:     "Haystack",
 		Match:    Match{Attribute: list{"haystack.component.type"}, SpanName: list{"haystack.agent.run"}},
@@ -361,7 +361,7 @@ var builtins = []Dialect{
 		hasInternals: true,
 	},
 	// Its model calls and tools are the Vercel AI SDK's. Its own Tool.execute repeats each of those tools.
-	{Name: "opencode", Match: Match{Scope: "opencode"}, hasInternals: true},
+	{Name: "opencode", Match: Match{Scope: "opencode"}, classify: classifyOpencode},
 	{Name: "GitHub Copilot", Match: Match{Scope: `github\.copilot.*`}, RejectedWhen: list{"error.type=denied"}},
 }
 
@@ -381,7 +381,7 @@ var habits = []Dialect{
 	{
 		Name:               "Microsoft Agent Framework's habits",
 		Match:              Match{Scope: "agent_framework"},
-		InputIncludesCache: new(false), habitsFor: anthropic | bedrock,
+		InputIncludesCache: new(false), habitsFor: anthropic | bedrock, habitsBefore: version{1, 24},
 	},
 	{
 		Name:                    "Microsoft Agent Framework's habits with Gemini",
@@ -397,6 +397,12 @@ var habits = []Dialect{
 		Name:               "the Claude Agent SDK's habits in JavaScript",
 		Match:              Match{Scope: "@arizeai/openinference-instrumentation-claude-agent-sdk"},
 		InputIncludesCache: new(false), hidesParts: true,
+	},
+	{
+		// Each model span holds the total so far of the LLM object that made it.
+		Name:              "CrewAI's habits under AWS's distribution",
+		Match:             Match{Scope: `amazon\.opentelemetry\.distro\.instrumentation\.crewai`},
+		keepsRunningTotal: true, habitsBefore: version{0, 19},
 	},
 	{
 		Name:                    "Gemini CLI's and Agno's habits",

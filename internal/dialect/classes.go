@@ -2,6 +2,8 @@ package dialect
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
@@ -30,6 +32,16 @@ func (s *span) family() (f family) {
 		f |= bedrock
 	}
 	return f
+}
+
+// version is a release's major and minor number.
+type version [2]int
+
+// isBefore reports whether the span's scope is older than a release. One that gives no version is taken to be.
+func (s *span) isBefore(release version) bool {
+	var own version
+	_, _ = fmt.Sscanf(strings.TrimPrefix(s.scope.Version(), "v"), "%d.%d", &own[0], &own[1])
+	return slices.Compare(own[:], release[:]) < 0
 }
 
 // settleUsage decides, for every dialect, whether the input holds the cache and the output the reasoning.
@@ -105,8 +117,11 @@ func (u *usageEvidence) merged() counts {
 func (s *span) habits(c *counts) (cacheApart, reasoningApart bool) {
 	cacheApart = s.usage.cacheApart
 	for _, r := range s.rows {
-		if r.InputIncludesCache == nil && r.OutputIncludesReasoning == nil || r.habitsFor != 0 && r.habitsFor&s.family() == 0 {
+		if r.habitsFor != 0 && r.habitsFor&s.family() == 0 || r.habitsBefore != (version{}) && !s.isBefore(r.habitsBefore) {
 			continue
+		}
+		if r.keepsRunningTotal && s.Role == facts.Model {
+			s.Traits, s.Doubt = s.Traits|facts.RunningTotal, facts.MayHoldEarlier
 		}
 		if r.InputIncludesCache != nil {
 			cacheApart = !*r.InputIncludesCache

@@ -20,8 +20,12 @@ type Dialect struct {
 
 	// habitsFor limits the habits to the models of some providers.
 	habitsFor family
+	// habitsBefore, if set, is the version of the scope in which they ended.
+	habitsBefore version
 	// hidesParts is set if a count that is left out of its total may be on no attribute either.
 	hidesParts bool
+	// keepsRunningTotal is set if a model span's counts include those of the calls before it.
+	keepsRunningTotal bool
 	// hasInternals is set if the spans that get no role are known to be neither model calls nor tools.
 	hasInternals bool
 	// classify corrects the role before any key is read, and quirk corrects the facts afterwards.
@@ -29,7 +33,7 @@ type Dialect struct {
 }
 
 // Patterns are texts, each of which may have a * at its start or its end. In YAML, one text stands for a list of one.
-type Patterns []string
+type Patterns = []string
 
 // Match says which spans are a dialect's own. Any one of its parts is enough.
 type Match struct {

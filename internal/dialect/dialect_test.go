@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
@@ -23,9 +24,20 @@ func read(name, scope string, attributes attrs, edits ...func(ptrace.Span)) (rea
 	for _, edit := range edits {
 		edit(source)
 	}
-	var reader dialect.Reader
-	reader.Read(source, scope, &read)
+	newReader().Read(source, scopeNamed(scope), &read)
 	return read, source
+}
+
+var builtin, _ = dialect.NewTable(nil)
+
+func newReader() *dialect.Reader { return dialect.NewReader(builtin) }
+
+func scopeNamed(name string) pcommon.InstrumentationScope {
+	scope := pcommon.NewInstrumentationScope()
+	name, version, _ := strings.Cut(name, " ")
+	scope.SetName(name)
+	scope.SetVersion(version)
+	return scope
 }
 
 func event(name string, attributes attrs) func(ptrace.Span) {
@@ -74,7 +86,7 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 		"unknown dialect with usage": {
 			attributes: agenttest.Usage(5, 1).With(attrs{attr.Operation: "ponder"}), want: summary{role: facts.UsageOnly, usage: facts.Usage{5, 1}},
 		},
-		"common words are not usage": {attributes: attrs{"input_tokens": 5, "tool.id": "x"}},
+		"common words are not usage": {attributes: attrs{"input_tokens": 5, "call_id": "x"}},
 		"placeholder id":             {attributes: agenttest.Tool("a", "<not specified>"), want: summary{role: facts.Tool, name: "a"}},
 		"structured messages": {
 			attributes: chat.With(attrs{"gen_ai.output.messages": []any{map[string]any{"parts": []any{map[string]any{"type": "tool_call", "id": "1", "name": "a"}}}}}),
@@ -143,7 +155,7 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 			want: summary{role: facts.Agent, name: "a", usage: facts.Usage{9}},
 		},
 		"Pydantic AI approval": {
-			attributes: agenttest.Tool("a", "1"), edit: failing("ApprovalRequired"), want: summary{role: facts.Tool, name: "a", id: "1", traits: facts.Paused},
+			scope: "pydantic-ai", attributes: agenttest.Tool("a", "1"), edit: failing("ApprovalRequired"), want: summary{role: facts.Tool, name: "a", id: "1", traits: facts.Paused},
 		},
 		"Microsoft tool loop": {
 			name: "orchestrate_tools", attributes: agenttest.Usage(9, 1), want: summary{role: facts.Chain, name: "orchestrate_tools", usage: facts.Usage{9, 1}},
@@ -192,7 +204,7 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 			}
 			got, source := read(test.name, test.scope, test.attributes, edits...)
 			assert.Equal(t, test.want, summarise(&got))
-			assert.Equal(t, got.Role != facts.Other, dialect.MayBeGenAI(source, test.scope))
+			assert.Equal(t, got.Role != facts.Other, newReader().MayBeGenAI(source, scopeNamed(test.scope)))
 		})
 	}
 }
@@ -243,6 +255,10 @@ func FuzzMessages(f *testing.F) {
 			{"genkit:type": "action", "genkit:metadata:subtype": "model", "genkit:output": payload},
 			{"mastra.span.type": "model_step", "mastra.model_step.output": payload, "mastra.model_chunk.output": payload},
 			{"ai.operationId": "ai.generateText.doGenerate", "ai.response.toolCalls": payload},
+			{"langfuse.observation.type": "generation", "langfuse.observation.usage_details": payload, "langfuse.observation.output": payload},
+			{"mlflow.spanType": "LLM", "mlflow.chat.tokenUsage": payload, "mlflow.spanOutputs": payload},
+			{"langsmith.span.kind": "llm", "langsmith.metadata.usage_metadata": payload, "gen_ai.completion": payload},
+			{"acme.usage": payload, "acme.response": payload, "acme.kind": payload, payload: 1},
 			{"openinference.span.kind": "TOOL", "input.value": payload, "output.value": payload},
 		} {
 			got, _ := read("call_llm", "langchain", attributes, event("gen_ai.choice", attrs{"message": payload}))

@@ -94,7 +94,7 @@ func (s *span) classOf(name string) (facts.Count, bool) {
 }
 
 func (s *span) isCost(name string) bool {
-	return slices.ContainsFunc(s.rows, func(r *row) bool { return r.Keys.Cost.matches(name) })
+	return slices.ContainsFunc(s.rows, func(r *row) bool { return matches(r.Keys.Cost, name) })
 }
 
 // usageFamilies prefix the open-ended details of usage, which some backends add to their totals.

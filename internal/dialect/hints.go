@@ -29,6 +29,8 @@ const (
 	decision
 	refusalFlag
 	permission
+	// unknownCount is an input or output count that is no subset, estimate or sum, in no built-in dialect.
+	unknownCount
 )
 
 // otherNamespaces are those of the semantic conventions that have nothing to do with GenAI.
@@ -77,18 +79,19 @@ func hintsOf(name string) (hints hint) {
 	counts := w.has("tokens", "token", "usage") && !w.has("max", "limit", "per", "rate", "remaining", "budget", "cost", "time", "ms", "ttl", "expires")
 	isFlag := w.endsIn("blocked", "denied", "rejected")
 	for bit, holds := range map[hint]bool{
-		inputCount:  counts && w.has("input", "prompt", "in"),
-		outputCount: counts && w.has("output", "completion", "out", "candidates", "generated", "response"),
-		otherCount:  counts && w.has("tokens", "token") && w.endsIn("tokens", "count", "total", "used"),
-		modelName:   w.endsIn("model") || w.endsIn("name", "id") && stem.endsIn("model", "llm"),
-		prompt:      !counts && w.has("prompt", "prompts", "messages", "completion", "temperature"),
-		answer:      w.has("output", "outputs", "response", "result", "completion"),
-		usageObject: w.has("usage"),
-		toolName:    w.endsIn("tool") || w.endsIn("name", "id") && (stem.endsIn("tool") || stem.has("tool") && stem.endsIn("call", "use")),
-		kind:        w.endsIn("type", "kind", "subtype", "op", "operation") || w.endsIn("name") && stem.endsIn("operation"),
-		decision:    isFlag || w.endsIn("decision", "verdict") || w.has("permission", "approval", "policy") && w.endsIn("result", "status", "outcome", "action", "permission", "approval"),
-		refusalFlag: isFlag,
-		permission:  w.has("permission", "approval"),
+		inputCount:   counts && w.has("input", "prompt", "in"),
+		outputCount:  counts && w.has("output", "completion", "out", "candidates", "generated", "response"),
+		otherCount:   counts && w.has("tokens", "token") && w.endsIn("tokens", "count", "total", "used"),
+		unknownCount: counts && !w.has("cache", "cached", "details", "audio", "text", "image", "video", "reasoning", "tool", "prediction", "estimated", "estimate", "total", "cumulative", "aggregated", "session"),
+		modelName:    w.endsIn("model") || w.endsIn("name", "id") && stem.endsIn("model", "llm"),
+		prompt:       !counts && w.has("prompt", "prompts", "messages", "completion", "temperature"),
+		answer:       w.has("output", "outputs", "response", "result", "completion"),
+		usageObject:  w.has("usage"),
+		toolName:     w.endsIn("tool") || w.endsIn("name", "id") && (stem.endsIn("tool") || stem.has("tool") && stem.endsIn("call", "use")),
+		kind:         w.endsIn("type", "kind", "subtype", "op", "operation") || w.endsIn("name") && stem.endsIn("operation"),
+		decision:     isFlag || w.endsIn("decision", "verdict") || w.has("permission", "approval", "policy") && w.endsIn("result", "status", "outcome", "action", "permission", "approval"),
+		refusalFlag:  isFlag,
+		permission:   w.has("permission", "approval"),
 	} {
 		if holds {
 			hints |= bit

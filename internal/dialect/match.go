@@ -46,7 +46,11 @@ func (s *span) describeName(name string) nameInfo {
 	if info, known := s.names[name]; known {
 		return info
 	}
-	return s.names.keep(name, nameInfo{s.table.byAttribute[name], hintsOf(name)})
+	info := nameInfo{s.table.byAttribute[name], hintsOf(name)}
+	if info.rows != (rowSet{}) || info.hints&(inputCount|outputCount) == 0 {
+		info.hints &^= unknownCount
+	}
+	return s.names.keep(name, info)
 }
 
 func (s *span) describeScope(name string) scopeInfo {
@@ -85,7 +89,7 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 	}
 	known := s.describeScope(scope.Name())
 	for _, r := range s.table.bySpanName {
-		if r.Match.SpanName.matches(source.Name()) {
+		if matches(r.Match.SpanName, source.Name()) {
 			known.rows.add(r.index)
 		}
 	}

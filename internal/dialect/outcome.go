@@ -16,13 +16,18 @@ func (s *span) readTool() {
 	if s.Name == "" {
 		s.Name = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(s.source.Name(), "execute_tool"), "tools/call "))
 	}
+	// No provider allows such a name. It stands for several calls, as ADK's "(merged tools)" does.
+	if strings.HasPrefix(s.Name, "(") && strings.HasSuffix(s.Name, ")") {
+		s.Role = facts.Step
+		return
+	}
 	s.CallID = s.callID()
 	if s.Arrived.CallID = s.CallID; s.hasOriginals {
 		s.asArrived = true
 		s.Arrived.CallID, s.asArrived = s.callID(), false
 	}
 	s.Arguments = digestArguments(s.firstOf(func(k *Keys) []string { return k.ToolArguments }))
-	s.readResult(s.result())
+	s.readResult(cmp.Or(s.result(), s.likelyResult()))
 	if outcome := refusalIn(s.source.Status().Message()); outcome != 0 {
 		s.conclude(outcome, true)
 	}
@@ -44,6 +49,16 @@ func (s *span) callID() string {
 
 func (s *span) result() string { return s.firstOf(func(k *Keys) []string { return k.ToolResult }) }
 
+// likelyResult returns an attribute that is named as a tool's result. Only exact signs are looked for in it.
+func (s *span) likelyResult() string {
+	for i := range s.entries {
+		if e := &s.entries[i]; e.hints&answer != 0 && strings.Contains(e.name, "tool") {
+			return e.value.Str()
+		}
+	}
+	return ""
+}
+
 // readResult finds the signs that frameworks leave only in a tool's result.
 func (s *span) readResult(result string) {
 	outcome := refusalIn(result)
@@ -55,6 +70,9 @@ func (s *span) readResult(result string) {
 	}
 	if containsAny(result, `"isError"`, `"is_error"`) { // MCP
 		s.Mark(facts.Failed, gjson.Get(result, "isError").Type == gjson.True || gjson.Get(result, "is_error").Type == gjson.True)
+	}
+	if strings.Contains(result, "requires confirmation") { // Google ADK
+		s.Mark(facts.Paused, strings.HasPrefix(text(gjson.Get(result, "error")), "This tool call requires confirmation"))
 	}
 	if strings.Contains(result, "tool_call_id") {
 		s.readToolMessage(result)
@@ -152,7 +170,7 @@ func refuses(e *entry) bool {
 	if e.hints&refusalFlag != 0 {
 		return strings.EqualFold(e.value.AsString(), "true")
 	}
-	return refusingValues.matches(e.value.AsString())
+	return matches(refusingValues, e.value.AsString())
 }
 
 func (s *span) readDecisionEvent(event ptrace.SpanEvent) {

@@ -83,3 +83,9 @@ func readGeminiCLI(s *span) {
 		s.conclude(facts.Cancelled, status == "cancelled")
 	}
 }
+
+func classifyOpencode(s *span) {
+	if s.Role == facts.Other && s.source.Name() == "Tool.execute" {
+		s.Role = facts.Auxiliary
+	}
+}

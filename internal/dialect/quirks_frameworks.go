@@ -3,7 +3,6 @@ package dialect
 import (
 	"cmp"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -23,13 +22,11 @@ func classifyLangChain(s *span) {
 func readLangChain(s *span) {
 	switch s.Role {
 	case facts.Model:
-		s.readLangChainIDs()
 		// The tool of a response format is named after its schema's title, or else numbered.
 		s.markOptional(func(name string) bool {
 			return strings.TrimRight(name, "0123456789") == "extract-" ||
 				s.contains("llm.invocation_parameters", `"description":"","parameters":{"title":"`+name+`"`)
 		})
-		s.readLangChainCacheHit(s.str("output.value"))
 	case facts.Tool:
 		if isLangChainClass(s.Name) {
 			s.Name = ""
@@ -41,27 +38,6 @@ func readLangChain(s *span) {
 // isLangChainClass reports whether a tool's span is named after its class.
 func isLangChainClass(name string) bool {
 	return name == "DynamicStructuredTool" || name == "DynamicTool" || name == "StructuredTool"
-}
-
-// readLangChainIDs takes the ids that the attributes lack from the serialised message.
-func (s *span) readLangChainIDs() {
-	if len(s.Requests) == 0 || s.Requests[0].ID != "" {
-		return
-	}
-	next := 0
-	each(gjson.Get(s.str("output.value"), "generations.0.0.message.kwargs.tool_calls"), func(call gjson.Result) {
-		if next < len(s.Requests) && s.Requests[next].Name == text(call.Get("name")) {
-			s.Requests[next].ID = text(call.Get("id"))
-			next++
-		}
-	})
-}
-
-// readLangChainCacheHit finds an answer from LangChain's own cache, which repeats the counts with a cost of 0.
-func (s *span) readLangChainCacheHit(response string) {
-	if strings.Contains(response, "_cost") && gjson.Get(response, "generations.0.0.message.kwargs.usage_metadata.total_cost").Raw == "0" {
-		s.Role, s.Requests, s.Traits = facts.Step, nil, s.Traits|facts.CopiesUsage
-	}
 }
 
 func readOpenAIAgents(s *span) {
@@ -146,14 +122,11 @@ func readADK(s *span) {
 		}
 		s.Mark(facts.Failed, !s.usage.isRecorded() && (payload == "" && s.source.Name() == "call_llm" || containsAny(payload, `"errorCode"`, `"error_code"`)))
 	case s.Role != facts.Tool:
-	case s.Name == "(merged tools)" || s.source.Name() == "execute_tool (merged)":
-		s.Role = facts.Step
 	default:
 		// Attributes are written after the tool returns, so one that throws leaves none.
 		s.Mark(facts.Failed, !s.has(attr.ToolName) && !s.has(adkResult))
 		problem := text(gjson.Get(s.str(adkResult, "gen_ai.tool.call.result"), "error"))
 		s.Mark(facts.Failed, problem != "")
-		s.Mark(facts.Paused, strings.HasPrefix(problem, "This tool call requires confirmation"))
 		s.conclude(facts.Rejected, refusalIn(problem) == facts.Rejected)
 	}
 }
@@ -357,15 +330,6 @@ func readBeeAI(s *span) {
 	case s.Role == facts.Tool:
 		s.Name = cmp.Or(s.str("tool.name"), subject[strings.LastIndexByte(subject, '.')+1:])
 		s.Mark(facts.Failed, event == "error")
-	}
-}
-
-// Up to version 0.18, each model span holds the total so far of the LLM object that made it.
-func readAWSCrewAI(s *span) {
-	major, rest, _ := strings.Cut(s.scope.Version(), ".")
-	minor, _, _ := strings.Cut(rest, ".")
-	if number, err := strconv.Atoi(minor); s.Role == facts.Model && (err != nil || major == "0" && number <= 18) {
-		s.Traits, s.Doubt = s.Traits|facts.RunningTotal, facts.MayHoldEarlier
 	}
 }
 

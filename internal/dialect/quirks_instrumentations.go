@@ -100,6 +100,29 @@ func readOpenInference(s *span) {
 	}) {
 		s.readFlatAnswers()
 	}
+	s.readGenerations(s.str("output.value"))
+}
+
+// readGenerations reads LangChain's serialised result, which several instrumentations pass on.
+func (s *span) readGenerations(payload string) {
+	if s.Role != facts.Model || !strings.Contains(payload, `"generations"`) {
+		return
+	}
+	const message = "generations.0.0.message.kwargs."
+	// An answer from LangChain's own cache repeats the counts, with a cost of 0.
+	if strings.Contains(payload, "_cost") && gjson.Get(payload, message+"usage_metadata.total_cost").Raw == "0" {
+		s.Role, s.Requests, s.Traits = facts.Step, nil, s.Traits|facts.CopiesUsage
+	}
+	if len(s.Requests) == 0 || s.Requests[0].ID != "" {
+		return
+	}
+	next := 0
+	each(gjson.Get(payload, message+"tool_calls"), func(call gjson.Result) {
+		if next < len(s.Requests) && s.Requests[next].Name == text(call.Get("name")) {
+			s.Requests[next].ID = text(call.Get("id"))
+			next++
+		}
+	})
 }
 
 func (s *span) readFlatAnswers() {
@@ -187,7 +210,7 @@ func readLangSmith(s *span) {
 	if s.Role == facts.Model {
 		s.readUsageObject(s.str("gen_ai.usage.input_token_details"))
 		s.readUsageObject(s.str("gen_ai.usage.output_token_details"))
-		s.readLangChainCacheHit(s.str("gen_ai.completion"))
+		s.readGenerations(s.str("gen_ai.completion"))
 	}
 	if s.Provider == "langchain" {
 		s.Provider = "" // That is the framework, which serves any provider.

@@ -28,6 +28,7 @@ func (s *span) readLangfuseClasses(details gjson.Result) {
 	c := &s.usage.content
 	// named sums the classes whose names say input or output, and unnamed has the largest subset whose name does not.
 	var named, unnamed [2]int64
+	var lasting, writes int64
 	details.ForEach(func(key, value gjson.Result) bool {
 		name := key.Str
 		count, valid := wholeCount(value.Num)
@@ -45,6 +46,9 @@ func (s *span) readLangfuseClasses(details gjson.Result) {
 		case name == "total":
 			c.set(total, count)
 			return true
+		case strings.Contains(name, "ephemeral"): // Anthropic's cache writes, by how long they last.
+			lasting += count
+			return true
 		case containsAny(name, "cache_creation", "cache_write"):
 			subset = facts.CacheWrite
 		case containsAny(name, "cache_read", "cached"):
@@ -57,6 +61,9 @@ func (s *span) readLangfuseClasses(details gjson.Result) {
 		if subset != facts.Input {
 			c.set(subset, count)
 		}
+		if subset == facts.CacheWrite {
+			writes += count
+		}
 		if containsAny(name, "input", "prompt", "output", "completion") && !strings.HasPrefix(name, "prompt_details") && !strings.HasPrefix(name, "completion_details") {
 			named[whole] += count
 		} else if subset != facts.Input {
@@ -64,19 +71,28 @@ func (s *span) readLangfuseClasses(details gjson.Result) {
 		}
 		return true
 	})
+	if lasting > writes {
+		c.set(facts.CacheWrite, lasting)
+		named[facts.Input] += lasting - writes
+	}
 	usage := c.usage()
 	input, output := usage[facts.Input], usage[facts.Output]
 	inputs := [...]int64{input + named[0], input, input + usage.Cached(), input + named[0] + unnamed[0]}
 	outputs := [...]int64{output + named[1], output, output + named[1] + unnamed[1]}
+	settle := func(in, out int64) {
+		if s.usage.cacheApart = in-usage.Cached() >= input; s.usage.cacheApart {
+			in -= usage.Cached()
+		}
+		c.set(facts.Input, in)
+		c.set(facts.Output, out)
+	}
 	for _, in := range inputs {
 		for _, out := range outputs {
 			if in+out == c.values[total] {
-				c.set(facts.Input, in)
-				c.set(facts.Output, out)
+				settle(in, out)
 				return
 			}
 		}
 	}
-	c.set(facts.Input, inputs[0])
-	c.set(facts.Output, outputs[0])
+	settle(inputs[0], outputs[0])
 }

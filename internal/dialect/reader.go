@@ -96,6 +96,7 @@ func (s *span) readDialects() {
 		s.readKeys(s.custom)
 	}
 	s.settleUsage()
+	s.doubtUnreadCounts()
 	s.settle()
 }
 
@@ -108,19 +109,19 @@ func (s *span) readRole(roles *Roles) {
 		}
 	}
 	switch {
-	case roles.Agent.matches(value):
+	case matches(roles.Agent, value):
 		s.Role = facts.Agent
-	case roles.Model.matches(value):
+	case matches(roles.Model, value):
 		s.Role, s.Traits = facts.Model, s.Traits&^facts.Embedding
-	case roles.Embedding.matches(value):
+	case matches(roles.Embedding, value):
 		s.Role, s.Traits = facts.Model, s.Traits|facts.Embedding
-	case roles.Tool.matches(value):
+	case matches(roles.Tool, value):
 		s.Role = facts.Tool
-	case roles.Chain.matches(value):
+	case matches(roles.Chain, value):
 		s.Role = facts.Chain
-	case roles.Step.matches(value):
+	case matches(roles.Step, value):
 		s.Role = facts.Step
-	case roles.Other.matches(value):
+	case matches(roles.Other, value):
 		s.Role = facts.Auxiliary
 	default:
 		return

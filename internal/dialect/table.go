@@ -138,7 +138,7 @@ func validate(prefix string, d *Dialect, earlier []Dialect) error {
 func lists[T Roles | Keys](part T) func(yield func(string, []string) bool) {
 	return func(yield func(string, []string) bool) {
 		for field, value := range reflect.ValueOf(part).Fields() {
-			if value.Kind() == reflect.Slice && !yield(field.Tag.Get("mapstructure"), value.Convert(reflect.TypeFor[[]string]()).Interface().([]string)) {
+			if value.Kind() == reflect.Slice && !yield(field.Tag.Get("mapstructure"), value.Interface().([]string)) {
 				return
 			}
 		}
@@ -146,7 +146,7 @@ func lists[T Roles | Keys](part T) func(yield func(string, []string) bool) {
 }
 
 // matches reports whether any pattern fits the text, whatever its case.
-func (p Patterns) matches(text string) bool {
+func matches(p Patterns, text string) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool { return fits(pattern, text) })
 }
 

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,6 +35,33 @@ func (s *span) noteIfUnread() {
 	s.Traits |= resemblance
 	s.UnreadScope, s.UnreadKeys = s.scope.Name(), strings.Join(keys[:min(len(keys), maxUnreadKeys)], " ")
 }
+
+// doubtUnreadCounts looks at a model call that only the conventions read, for tokens that they may leave out:
+// a second pair of counts that differs from the first, or thoughts in a payload of Gemini's.
+func (s *span) doubtUnreadCounts() {
+	if !s.isModelCall() || !s.Usage.Any() || s.Doubt != 0 || slices.ContainsFunc(s.rows[1:], func(r *row) bool { return !r.onlyHabits }) {
+		return
+	}
+	mayHideThoughts := s.Usage[facts.Reasoning] == 0 && s.Extra[facts.Output] == 0 && s.family() == gemini
+	if s.hints&unknownCount == 0 && !mayHideThoughts {
+		return
+	}
+	var differing hint
+	for i := range s.entries {
+		e := &s.entries[i]
+		if e.hints&unknownCount != 0 {
+			if count, _ := parseCount(e.value); count > 0 && !slices.Contains(s.Usage[:], count) && !slices.Contains(new(s.Tokens())[:], count) {
+				differing |= e.hints
+			}
+		}
+		if mayHideThoughts && e.hints&answer != 0 && countsThoughts.MatchString(e.value.Str()) {
+			s.Doubt = facts.HasUnreadCounts
+		}
+	}
+	s.doubtIf(facts.HasUnreadCounts, s.Doubt != 0 || differing&inputCount != 0 && differing&outputCount != 0)
+}
+
+var countsThoughts = regexp.MustCompile(`"thoughts(TokenCount|_token_count)": ?[1-9]`)
 
 // resemblance returns LooksLikeModel, LooksLikeTool or neither. One count alone is not enough: applications have those too.
 func (s *span) resemblance() facts.Trait {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/processor"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/store"
 )
 
 var (
@@ -48,5 +50,22 @@ func CheckOut(t *testing.T, p processor.Traces) (giveBack func(release bool)) {
 
 // BreakJudge makes reading a span, and all that follows, panic. The processor must not have started.
 func BreakJudge(p processor.Traces) {
-	engineOf(p).intakes.New = func() any { return &intake{judge: judge.New(nil)} }
+	engineOf(p).intakes.New = func() any { return &intake{judge: new(judge.Judge)} }
 }
+
+// TakeRound checks out the traces that a worker would take next, and returns how many they are.
+func TakeRound(p processor.Traces) int {
+	round, _ := engineOf(p).takeRound(time.Now().Add(time.Hour))
+	return len(round)
+}
+
+// KeptForDelivery returns the traces that a release of one still refers to while its spans wait to be sent.
+func KeptForDelivery(p processor.Traces) int {
+	e, release := engineOf(p), &store.Release{Tenant: engineOf(p).settings.MetadataKeys.Of(context.Background()), At: time.Now(), Traces: make([]store.Trace, 1)}
+	e.journal(release)
+	e.afterDelivery(release)
+	return len(release.Traces)
+}
+
+// MaxTraceHistory returns the limit of one trace's history.
+func MaxTraceHistory(p processor.Traces) int { return engineOf(p).budget.MaxTraceHistory() }

@@ -78,9 +78,8 @@ func (e *Engine) tryReserve(owner tenant.ID, bytes int) (<-chan struct{}, *refus
 	return e.room, nil
 }
 
-// makeRoom takes the budget's steps in the order of their cost: compress, shed history, release early.
+// makeRoom takes the budget's steps after compression, in the order of their cost: shed history, release early.
 func (e *Engine) makeRoom(needed int) {
-	e.buffer.LimitDueSoon(e.budget.UncompressedDueSoon(needed, e.load()))
 	e.history.Shed(e.budget.HistoryTarget(needed, e.load()))
 	bytes := e.budget.ToReleaseEarly(needed, e.load())
 	if bytes == 0 || !e.budget.HasFlowingTenant() {
@@ -118,7 +117,7 @@ func (e *Engine) chargeBacklog(owner tenant.ID, bytes int) {
 func (e *Engine) compress(compressor *pack.Compressor) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.buffer.LimitDueSoon(e.budget.UncompressedDueSoon(0, e.load()))
+	e.buffer.LimitDueSoon(e.budget.UncompressedDueSoon(e.load()))
 	for {
 		t := e.buffer.TakeToCompress(e.budget.UncompressedDueLater())
 		if t == nil {

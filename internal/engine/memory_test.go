@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -170,15 +169,6 @@ func TestOldestHistoriesShrinkToTheirIDs(t *testing.T) {
 	})
 }
 
-func liveHeap() int {
-	var stats runtime.MemStats
-	// The second collection empties the pools.
-	runtime.GC()
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
-}
-
 func TestBudgetFollowsRealHeap(t *testing.T) {
 	recording, err := agenttest.Read("../../testdata/corpus/vercel-ai-genai/subagent.json")
 	require.NoError(t, err)
@@ -188,7 +178,7 @@ func TestBudgetFollowsRealHeap(t *testing.T) {
 			const traces = 1500
 			r := start(t, repairing, func(c *Config) { c.Window.GracePeriod = grace })
 			r.failWith(consumererror.NewPermanent(errUnavailable))
-			idle := liveHeap()
+			idle := agenttest.LiveHeap()
 			for n := range uint64(traces) {
 				for _, span := range recording {
 					span.SetTraceID(agenttest.NewBuilder(n).ID)
@@ -196,16 +186,16 @@ func TestBudgetFollowsRealHeap(t *testing.T) {
 				r.send(recording[:6])
 				r.send(recording[6:])
 			}
-			waiting := liveHeap() - idle
+			waiting := agenttest.LiveHeap() - idle
 			assert.InEpsilon(t, waiting, r.metric("buffer_bytes"), 0.2)
 
 			r.after(3 * time.Minute)
 			counted := r.metric("buffer_bytes")
 			r.stop()
-			remembered := liveHeap() - idle
-			assert.InEpsilon(t, remembered, counted, 0.2)
-			assert.Less(t, remembered/traces, 1000)
-			t.Logf("a trace of 12 spans takes %d bytes while it waits, and %d as history", waiting/traces, remembered/traces)
+			history := agenttest.LiveHeap() - idle
+			assert.InEpsilon(t, history, counted, 0.2)
+			assert.Less(t, history/traces, 1000)
+			t.Logf("a trace of 12 spans takes %d bytes while it waits, and %d as history", waiting/traces, history/traces)
 		})
 	}
 }

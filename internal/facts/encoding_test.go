@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -99,4 +100,13 @@ func TestFieldsOfALaterReleaseArePassedOver(t *testing.T) {
 	decoded, err := Decode(nil, e.Take())
 	require.NoError(t, err)
 	require.Equal(t, []Span{first, second}, decoded)
+}
+
+func TestEncoderLetsALargeBufferGo(t *testing.T) {
+	var encoder Encoder
+	for i := range 100_000 {
+		encoder.Add(&Span{Role: Model, Scope: uint32(i)})
+	}
+	assert.Greater(t, len(encoder.Take()), maxKeptBytes)
+	assert.LessOrEqual(t, cap(encoder.buf), maxKeptBytes)
 }

@@ -90,10 +90,11 @@ func (s *Span) Tokens() Usage {
 // Doubt is why a span's counts may not be what its request cost.
 type Doubt uint8
 
-// The doubts. All but the first are habits of the emitter.
+// The doubts. Those that say May are habits of the emitter.
 const (
 	TotalDiffers Doubt = iota + 1
 	MayOmitCache
 	MayOmitReasoning
 	MayHoldEarlier
+	HasUnreadCounts
 )

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 )
 
@@ -45,4 +46,32 @@ func TestWhatIsAddedToOneSpanIsBounded(t *testing.T) {
 		assert.Equal(t, out.Canonical(), whole(t, under(action), out).Canonical())
 		assert.Equal(t, out.Bill() == out.PlainSum(), action == judge.Repair)
 	}
+}
+
+func TestJudgeKeepsNothingOfALargeTrace(t *testing.T) {
+	assert.Less(t, agenttest.Retained(func() *judge.Judge {
+		r, b := newReleaser(t, under(judge.Annotate)), agenttest.NewBuilder(1)
+		for i := range 20_000 {
+			b.Add(agenttest.Root, "chat", i, i+1, agenttest.Chat(1, 1))
+		}
+		r.release(b.Spans, 0)
+		return r.judge
+	}), 1<<20)
+}
+
+func TestSecondPassOverVeryManyPartsIsBounded(t *testing.T) {
+	r, b := newReleaser(t, under(judge.Annotate)), agenttest.NewBuilder(1)
+	b.Add(agenttest.Root, "chat", 0, 1, agenttest.Chat(1, 1))
+	r.release(b.Spans, facts.ByMaxAge)
+	b.Add(agenttest.Root, "chat", 200, 201, agenttest.Chat(1, 1))
+	first := r.release(b.Spans[1:], facts.ByMaxAge)[0]
+	const parts = 3000
+	for i := range parts {
+		span := b.Add(agenttest.Root, "chat", 300*i+300, 300*i+400, nil)
+		first.Attributes().CopyTo(span.Attributes())
+		span.Attributes().PutInt(attr.Part, int64(i+1))
+	}
+	again := newReleaser(t, under(judge.Annotate))
+	assert.Equal(t, agenttest.Tokens{Input: parts, Output: parts}, again.release(b.Spans[2:], 0).Bill())
+	assert.InDelta(t, 1400, again.history.Parts, 100)
 }

@@ -110,7 +110,7 @@ func (m *ModelCall) agree(biller *Node, total facts.Count, part int64) int64 {
 	}
 	for _, other := range m.Spans {
 		switch count := other.Tokens()[total]; {
-		case count == 0 || count == own || count+part == own || count < own && m.is(facts.Poll):
+		case other.Usage[total] == 0 || count == own || count+part == own || count < own && m.is(facts.Poll):
 		case count == own+part || other.Usage[total] == biller.Usage[total]:
 			agreed = max(agreed, count)
 		case m.dissenter == nil:

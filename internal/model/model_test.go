@@ -160,3 +160,11 @@ func TestRunsAreTopLevelAgents(t *testing.T) {
 	first, second := trace.Nodes[1], trace.Nodes[3]
 	assert.True(t, slices.Equal([]*model.Node{nil, first, first, second}, trace.Runs()))
 }
+
+func TestBuilderKeepsNothingOfALargeTrace(t *testing.T) {
+	assert.Less(t, agenttest.Retained(func() *model.Builder {
+		builder, spans := new(model.Builder), make([]facts.Span, 20_000)
+		builder.Build(pcommon.TraceID{1}, spans, 0, model.Completeness{}, model.Options{})
+		return builder
+	}), 1<<20)
+}

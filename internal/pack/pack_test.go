@@ -1,7 +1,9 @@
 package pack_test
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -113,4 +115,39 @@ func FuzzDamagedChunkCostsNoOther(f *testing.F) {
 		}
 		require.Equal(t, "whole", spans[len(spans)-1].Name())
 	})
+}
+
+func TestScratchSpaceDoesNotOutlastALargeTrace(t *testing.T) {
+	b := agenttest.NewBuilder(1)
+	b.Add(agenttest.Root, "large", 0, 1, agenttest.Attributes{"prompt": strings.Repeat("a", 8<<20)})
+	chunk := split(b.Spans.Traces())[0].Chunk
+	compressed := new(pack.Compressor).Compress(chunk)
+	assert.Less(t, agenttest.Retained(func() *pack.Compressor {
+		compressor := new(pack.Compressor)
+		compressor.Compress(chunk)
+		return compressor
+	}), 1<<20)
+	assert.Less(t, agenttest.Retained(func() *pack.Unpacker {
+		unpacker := new(pack.Unpacker)
+		_, err := unpacker.Unpack(nil, compressed)
+		require.NoError(t, err)
+		return unpacker
+	}), 1<<20)
+	runtime.KeepAlive(b)
+	runtime.KeepAlive(chunk)
+}
+
+func TestOnlySoManyOriginsAreCached(t *testing.T) {
+	assert.Less(t, agenttest.Retained(func() *pack.Splitter {
+		splitter := new(pack.Splitter)
+		for i := range 5000 {
+			td := ptrace.NewTraces()
+			resource := td.ResourceSpans().AppendEmpty()
+			resource.Resource().Attributes().PutStr("host", fmt.Sprintf("%01000d", i))
+			resource.ScopeSpans().AppendEmpty().Spans().AppendEmpty()
+			splitter.Survey(td, nil)
+			splitter.Take(td, nil)
+		}
+		return splitter
+	}), 1<<20)
 }

@@ -57,7 +57,7 @@ type Totals struct {
 type Summary struct {
 	Totals
 	RedeliveredSpans int `json:"redelivered_spans"`
-	// RepeatedRequests counts the model calls that bill in one trace and, by their response id and counts, in an earlier one too.
+	// RepeatedRequests counts the model calls that bill in one trace and, as far as their counts, ids and times show, in another too.
 	RepeatedRequests int                   `json:"repeated_requests"`
 	Verdicts         map[judge.Verdict]int `json:"verdicts"`
 }
@@ -116,11 +116,11 @@ var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, 
 func (s *Stream) Check(waterfalls bool) *Report {
 	r := &Report{By: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
 	all, services, groups := tally{}, tally{}, tally{}
-	unread, billed := unreadByScope{}, responses{}
+	unread, billed := unreadByScope{}, billedCalls{}
 	for t := range s.evaluations {
 		unread.add(t.UnreadSpans())
-		r.Summary.RepeatedRequests += billed.add(t.Trace)
 		number := len(r.Traces) + 1
+		billed.add(t.Trace, number)
 		all.add(t, number, func(*facts.Span) string { return "" })
 		services.add(t, number, func(span *facts.Span) string { return span.Service })
 		if s.by != "" {
@@ -137,6 +137,7 @@ func (s *Stream) Check(waterfalls bool) *Report {
 		r.Traces = append(r.Traces, described)
 	}
 	r.Summary.Totals, r.Services, r.Groups = all.group("", 0).Totals, services.sorted(), groups.sorted()
+	r.Summary.RepeatedRequests = billed.repeated()
 	r.Unread = unread.sorted()
 	return r
 }

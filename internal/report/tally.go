@@ -2,14 +2,10 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
@@ -81,25 +77,4 @@ func (t tally) sorted() []*Group {
 	return slices.SortedFunc(maps.Values(t), func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(b.InputTokens+b.OutputTokens, a.InputTokens+a.OutputTokens), cmp.Compare(a.Name, b.Name))
 	})
-}
-
-// responses has a digest of each response that has billed.
-type responses map[uint64]struct{}
-
-// add returns how many of the trace's model calls an earlier trace has billed too.
-func (r responses) add(t *model.Trace) (repeated int) {
-	var own []uint64
-	for _, m := range t.ModelCalls {
-		if n := m.Spans[0]; m.ResponseID != "" && n.Bill.Any() {
-			digest := xxhash.Sum64String(fmt.Sprint(m.ResponseID, " ", n.Bill[facts.Input], n.Bill[facts.Output]))
-			if _, billed := r[digest]; billed {
-				repeated++
-			}
-			own = append(own, digest)
-		}
-	}
-	for _, digest := range own {
-		r[digest] = struct{}{}
-	}
-	return repeated
 }

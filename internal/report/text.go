@@ -43,7 +43,7 @@ func (t *Terminal) Report(r *Report) error {
 		t.line("  These may be wrong: usage_uncertain, below, doubts %s.", plural(s.UsageUncertain, "count"))
 	}
 	if s.RepeatedRequests > 0 {
-		t.line("  These may be too high: by response id and counts, %s billed in an earlier trace too.", plural(s.RepeatedRequests, "model call"))
+		t.line("  These may be too high: by counts and response id or times, %s billed in another trace too.", plural(s.RepeatedRequests, "model call"))
 	}
 	if s.RedeliveredSpans > 0 {
 		t.line("  The plain sum includes %s.", plural(s.RedeliveredSpans, "redelivered span"))

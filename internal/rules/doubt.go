@@ -47,6 +47,8 @@ func describeDoubt(n *model.Node) string {
 	switch n.Doubt {
 	case facts.TotalDiffers:
 		return fmt.Sprintf("its own total is %d", n.Total)
+	case facts.HasUnreadCounts:
+		return "it has other counts too, which no dialect reads"
 	case facts.MayOmitCache:
 		return "its emitter leaves cached tokens out, and does not say how many"
 	case facts.MayOmitReasoning:

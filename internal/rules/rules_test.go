@@ -98,6 +98,25 @@ var cases = map[*rules.Rule]struct{ broken, innocent func(trace) trace }{
 		func(s trace) trace { s[ask].Usage = facts.Usage{}; return s },
 		func(s trace) trace { s[ask].Usage, s[ask].Traits = facts.Usage{}, facts.Failed; return s },
 	},
+	rules.UsageUncertain: {
+		func(s trace) trace { s[ask].Doubt = facts.MayOmitCache; return s },
+		func(s trace) trace {
+			inner := again(s, ask)
+			inner.Parent, s[ask].Doubt = s[ask].ID, facts.MayOmitCache
+			return append(s, inner)
+		},
+	},
+	rules.SpanUnread: {
+		func(s trace) trace {
+			s[answer].Role, s[answer].Usage, s[answer].Traits = facts.Other, facts.Usage{}, facts.LooksLikeModel
+			return s
+		},
+		func(s trace) trace {
+			wrapper := again(s, answer)
+			wrapper.Role, wrapper.Usage, wrapper.Traits, s[answer].Parent = facts.Other, facts.Usage{}, facts.LooksLikeModel, wrapper.ID
+			return append(s, wrapper)
+		},
+	},
 	rules.UsageInvalid: {
 		func(s trace) trace { s[ask].BadCount = "gen_ai.usage.input_tokens"; return s },
 		func(s trace) trace { s[ask].Usage[facts.Output] = 0; return s },

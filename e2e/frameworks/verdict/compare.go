@@ -11,8 +11,8 @@ import (
 
 // The findings that say why tokens, or calls, may not be the true ones.
 var (
-	tokenDoubts = []string{"usage_missing", "usage_uncertain", "span_unread"}
-	callDoubts  = []string{"call_unresolved", "call_without_span", "span_unread"}
+	tokenDoubts = []string{"usage_missing", "usage_uncertain", "span_unread", "repeated_requests"}
+	callDoubts  = []string{"call_unresolved", "call_without_span", "span_unread", "parent_missing"}
 )
 
 // Difference is how a report departs from the truth. It is zero if they agree.
@@ -31,7 +31,7 @@ type Verdict struct {
 // Compare returns the verdict on a report.
 func Compare(r Report, truth catalog.Truth) (v Verdict) {
 	var input, output int64
-	fired := map[string]bool{"span_unread": len(r.Unread) > 0}
+	fired := map[string]bool{"span_unread": len(r.Unread) > 0, "repeated_requests": r.Summary.RepeatedRequests > 0}
 	for _, trace := range r.Traces {
 		input, output = input+trace.Input, output+trace.Output
 		for _, f := range trace.Findings {

@@ -3,8 +3,14 @@ package verdict
 
 // Report is the part of the CLI's JSON report that is compared.
 type Report struct {
-	Traces []Trace
-	Unread []Unread
+	Summary Summary
+	Traces  []Trace
+	Unread  []Unread
+}
+
+// Summary has the doubt that concerns no one trace.
+type Summary struct {
+	RepeatedRequests int `json:"repeated_requests"`
 }
 
 // Unread is a scope whose spans were not read.
