@@ -223,7 +223,7 @@ config:
       description: Whether repair takes totals off agents, or corrects them.
     window:
       type: object
-      description: How long a trace waits, and how long it is remembered.
+      description: How long a trace waits, and how long its history is kept.
       properties:
         grace_period:
           type: duration
@@ -236,7 +236,7 @@ config:
         late_span_ttl:
           type: duration
           default: 1h
-          description: How long a released trace is remembered.
+          description: How long a released trace's history is kept.
         max_age:
           type: duration
           default: 15m

@@ -51,7 +51,7 @@ func TestSignals(t *testing.T) {
 					setup.Configs = append(setup.Configs, withStorage)
 				}
 				c := harness.Run(t, setup)
-				// Two spans that record one request are told apart only by a memory, which needs storage.
+				// Two spans that record one request are told apart only by their history, which needs storage.
 				agents := launch(t, harness.Dial(t, c), 10, agenttest.Options{Echoes: stored})
 				for range size(3, 20) {
 					time.Sleep(1300 * time.Millisecond)

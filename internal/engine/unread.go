@@ -9,7 +9,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 )
 
-// maxUnreadScopes bounds the scopes that are logged, and so remembered. The metric counts the spans of all.
+// maxUnreadScopes bounds the scopes that are logged, and so kept. The metric counts the spans of all.
 const maxUnreadScopes = 1000
 
 // unreadLog names each scope that has unread spans once.

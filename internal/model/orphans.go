@@ -9,7 +9,7 @@ import (
 )
 
 // adoptOrphans puts usage that lost its place in the tree beneath the rollup
-// that it belongs to by time, so that the two do not both bill it. A stray is
+// that it belongs to by time, so that the two do not both bill it. An orphan is
 // a subtree whose parent never came, or a model call beside its agent.
 func (t *Trace) adoptOrphans(accounts []account) {
 	var rollups []*Node
