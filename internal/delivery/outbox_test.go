@@ -166,7 +166,7 @@ func TestBatchesThatKeepFailingDelayNoOther(t *testing.T) {
 
 func TestRetryAfterPausesTheWholeTenant(t *testing.T) {
 	throttle := func(pause string) error {
-		return fmt.Errorf("exporting: %w", errors.Join(errUnavailable, fmt.Errorf("Throttle (%s), error: %w", pause, errUnavailable))) //nolint:staticcheck // The exporter's own words.
+		return fmt.Errorf("exporting: %w", errors.Join(errUnavailable, fmt.Errorf("Throttle (%s), error: %w", pause, errUnavailable)))
 	}
 	run(t, inTurn(throttle("20s"), nil, nil, nil, throttle("999h")), func(t *testing.T, r *rig) {
 		r.send("a", "first", 0)

@@ -95,6 +95,12 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 	}
 	s.scopeDigest = known.digest
 	s.match(known.rows, candidates)
+	if scope.Name() == "" {
+		// Some backends' exports drop the scope. Its dialects then tell one instrumentation from another.
+		for _, r := range s.rows[min(1, len(s.rows)):] {
+			s.scopeDigest += facts.Digest(r.Name)
+		}
+	}
 }
 
 // match lists the rows that are certain and the candidates whose markers hold. Of a user's rows, only the first counts.

@@ -262,8 +262,8 @@ func TestRepairTakesTheCostOffADuplicate(t *testing.T) {
 	priced := agenttest.Chat(100, 10).With(agenttest.Attributes{"gen_ai.usage.cost": 0.5})
 	b.Add(b.Add(agenttest.Root, "outer", 0, 100, priced), "inner", 1, 99, priced)
 	out := whole(t, under(judge.Repair), b.Spans)
-	assert.Equal(t, 0.5, out.Named("inner")["gen_ai.usage.cost"])
+	assert.InDelta(t, 0.5, out.Named("inner")["gen_ai.usage.cost"], 0)
 	assert.NotContains(t, out.Named("outer"), "gen_ai.usage.cost")
-	assert.Equal(t, 0.5, out.Named("outer")[attr.Original+"gen_ai.usage.cost"])
+	assert.InDelta(t, 0.5, out.Named("outer")[attr.Original+"gen_ai.usage.cost"], 0)
 	assert.Equal(t, b.Spans.Named("outer")["gen_ai.usage.cost"], whole(t, under(judge.Annotate), out).Named("outer")[attr.Original+"gen_ai.usage.cost"])
 }

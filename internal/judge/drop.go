@@ -52,8 +52,8 @@ func (e *Evaluation) markDropped() {
 		g.drop = g.drop && !g.delivered
 	}
 	for n := range e.All {
-		if real := e.realSpanOf(n); !n.Released && real != nil {
-			n.Mark(facts.Dropped, groupOf[real.Position()].drop)
+		if emitted := e.realSpanOf(n); !n.Released && emitted != nil {
+			n.Mark(facts.Dropped, groupOf[emitted.Position()].drop)
 		}
 	}
 }
