@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"encoding/xml"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -147,4 +148,18 @@ func TestBadGateFlagsExitWith2(t *testing.T) {
 		assert.Equal(t, exitUnusable, done.status)
 		assert.Contains(t, done.stderr, message)
 	}
+}
+
+func TestTruncatedExportIsToldInEveryFormat(t *testing.T) {
+	export, err := os.ReadFile("../../internal/tracefile/testdata/phoenix.json")
+	require.NoError(t, err)
+	page := strings.Replace(string(export), `"next_cursor":null`, `"next_cursor":"x"`, 1)
+	for _, format := range formats {
+		done := cli(page, "check", "--format", format, "-")
+		assert.Zero(t, done.status)
+		assert.Contains(t, done.stdout, "the export is truncated", format)
+		assert.Contains(t, done.stderr, "warning: standard input: the export is truncated")
+		assert.Equal(t, exitFailed, cli(page, "check", "--format", format, "--fail-on", "warning", "-").status)
+	}
+	assert.Zero(t, cli(string(export), "check", "--fail-on", "warning", "-").status)
 }

@@ -53,8 +53,9 @@ func (in *input) read(add func(ptrace.Traces)) error {
 	stderr := in.cmd.ErrOrStderr()
 	var skipped []string
 	options := tracefile.Options{
-		Stdin:   in.cmd.InOrStdin(),
-		Skipped: func(path, _ string) { skipped = append(skipped, path) },
+		Stdin:     in.cmd.InOrStdin(),
+		Skipped:   func(path, _ string) { skipped = append(skipped, path) },
+		Truncated: func(warning string) { in.warnings = append(in.warnings, warning) },
 	}
 	line := progress{out: stderr, next: time.Now().Add(progressAfter)}
 	if isTerminal(stderr) {
@@ -65,6 +66,9 @@ func (in *input) read(add func(ptrace.Traces)) error {
 		return nil
 	})
 	line.clear()
+	for _, warning := range in.warnings {
+		fmt.Fprintln(stderr, "agentcontract: warning:", warning)
+	}
 	if len(skipped) > 0 {
 		named, more := skipped[:min(len(skipped), maxSkippedNamed)], ""
 		if len(named) < len(skipped) {

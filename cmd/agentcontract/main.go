@@ -54,9 +54,10 @@ func newRootCommand() *cobra.Command {
 		Short: "Check, explain and repair the traces of AI agents",
 		Long: `Check, explain and repair the traces of AI agents, as the agent_contract processor would.
 
-A FILE is OTLP JSON, the file exporter's output, a Jaeger or Tempo download, or
-the Python console exporter's output, compressed or not. It may be a directory,
-or - for standard input. All files of one command are one stream.`,
+A FILE is OTLP JSON, the file exporter's output, the Python console exporter's,
+or an export of Jaeger, Tempo, Langfuse, MLflow, Phoenix or ClickHouse,
+compressed or not. It may be a directory, or - for standard input. All files of
+one command are one stream.`,
 		Example: `  agentcontract run -- python agent.py
   agentcontract check traces.jsonl
   agentcontract explain --trace 4bf92f35 traces.jsonl

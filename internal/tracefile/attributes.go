@@ -2,95 +2,119 @@ package tracefile
 
 import (
 	"strconv"
+	"strings"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/xpdata"
 )
 
-// attributeWriter builds attribute maps for the formats that are not OTLP.
-// It writes OTLP JSON for pdata to decode, since that is the only way to fill
-// a map both in order and in linear time: each Put searches the whole map.
-type attributeWriter struct {
-	respeller
-	otlp otlpDecoder
-}
+// Maps are filled through a MapBuilder, since each Put on a map searches all of it.
 
-// fill replaces dest with the attributes that put adds.
-func (w *attributeWriter) fill(dest pcommon.Map, put func()) {
-	w.out = append(w.out[:0], `{"resource":{"attributes":[`...)
-	put()
-	w.write("]}}")
-	if w.err != nil {
-		return
+// keyValues reads attributes as OTLP writes them.
+func (c *converter) keyValues(list field, dest pcommon.Map) {
+	var built xpdata.MapBuilder
+	built.EnsureCapacity(len(list.items))
+	for i := range c.elements(list) {
+		pair := c.message(field{&list.items[i], "an attribute"}, keyValueMessage)
+		c.anyValue(pair.get("value"), built.AppendEmpty(c.text(pair.get("key"))))
 	}
-	batch, err := w.otlp.unmarshal(w.out)
-	if err != nil {
-		w.err = err
-		return
-	}
-	batch.ResourceSpans().At(0).Resource().Attributes().MoveTo(dest)
+	built.UnsafeIntoMap(dest)
 }
 
-// scalarKeys names the member of an OTLP value that holds each type.
-var scalarKeys = map[fieldType]string{
-	stringType: "stringValue",
-	boolType:   "boolValue",
-	int64Type:  "intValue",
-	doubleType: "doubleValue",
-	bytesType:  "bytesValue",
-}
-
-// putTyped adds an attribute whose type the file states.
-func (w *attributeWriter) putTyped(quotedKey string, value field, of fieldType) {
-	w.separate()
-	w.write(`{"key":`, quotedKey, `,"value":`)
-	w.typed(value, of)
-	w.write("}")
-}
-
-// putPlain adds an attribute whose type follows from its JSON.
-func (w *attributeWriter) putPlain(quotedKey string, value field) {
-	w.separate()
-	w.write(`{"key":`, quotedKey, `,"value":`)
-	w.plain(value)
-	w.write("}")
-}
-
-// putMembers adds each member of an object.
-func (w *attributeWriter) putMembers(f field) {
-	w.eachMember(f, func(key, value gjson.Result) { w.putPlain(key.Raw, field{value, "an attribute"}) })
-}
-
-func (w *attributeWriter) typed(f field, of fieldType) {
-	w.write(`{"`, scalarKeys[of], `":`)
-	w.value(f, of)
-	w.write("}")
-}
-
-func (w *attributeWriter) plain(f field) {
-	switch {
-	case f.isAbsent():
-		w.write("{}")
-	case f.Type == gjson.String:
-		w.typed(f, stringType)
-	case f.IsBool():
-		w.typed(f, boolType)
-	case f.IsArray():
-		w.write(`{"arrayValue":{"values":[`)
-		w.eachElement(f, func(element field) {
-			w.separate()
-			w.plain(field{element.Result, f.name})
-		})
-		w.write("]}}")
-	case f.IsObject():
-		w.write(`{"kvlistValue":{"values":[`)
-		w.putMembers(f)
-		w.write("]}}")
-	default:
-		if _, err := strconv.ParseInt(f.Raw, 10, 64); err == nil {
-			w.typed(f, int64Type)
-		} else {
-			w.typed(f, doubleType)
+func (c *converter) anyValue(f field, dest pcommon.Value) {
+	for i, member := range c.members(c.message(f, valueMessage)) {
+		if member.kind != 'n' {
+			c.typedValue(member.key.written, field{&f.items[i], member.key.written}, dest)
 		}
 	}
+}
+
+// typedValue reads a value whose type the file states, by OTLP's name for it.
+func (c *converter) typedValue(of string, f field, dest pcommon.Value) {
+	switch of {
+	case "stringValue":
+		dest.SetStr(c.text(f))
+	case "intValue":
+		value, err := strconv.ParseInt(plainDigits(f.text), 10, 64)
+		c.check(f, err == nil, "a whole number that fits 64 bits")
+		dest.SetInt(value)
+	case "boolValue":
+		c.check(f, f.text == "true" || f.text == "false", "true or false")
+		dest.SetBool(f.text == "true")
+	case "doubleValue":
+		dest.SetDouble(c.float(f))
+	case "bytesValue":
+		value, err := decodeBase64(c.text(f))
+		c.check(f, err == nil, "base64")
+		dest.SetEmptyBytes().FromRaw(value)
+	case "arrayValue":
+		values := dest.SetEmptySlice()
+		for element := range c.list(c.message(f, listMessage), "values") {
+			c.anyValue(element, values.AppendEmpty())
+		}
+	case "kvlistValue":
+		c.keyValues(c.message(f, listMessage).get("values"), dest.SetEmptyMap())
+	}
+}
+
+// plainMap reads attributes that are the members of an object.
+func (c *converter) plainMap(f field, dest pcommon.Map) {
+	var built xpdata.MapBuilder
+	for i, member := range c.members(f) {
+		c.plainValue(field{&f.items[i], "an attribute"}, built.AppendEmpty(member.key.written))
+	}
+	built.UnsafeIntoMap(dest)
+}
+
+// plainValue reads a value whose type follows from its JSON.
+func (c *converter) plainValue(f field, dest pcommon.Value) {
+	switch f.kind {
+	case '"':
+		dest.SetStr(f.text)
+	case 't', 'f':
+		dest.SetBool(f.kind == 't')
+	case '0':
+		if whole, err := strconv.ParseInt(f.text, 10, 64); err == nil {
+			dest.SetInt(whole)
+		} else {
+			dest.SetDouble(c.float(f))
+		}
+	case '[':
+		values := dest.SetEmptySlice()
+		for i := range f.items {
+			c.plainValue(f.index(i), values.AppendEmpty())
+		}
+	case '{':
+		c.plainMap(f, dest.SetEmptyMap())
+	}
+}
+
+// flatten restores the dotted keys of attributes that a backend has nested, and leaves out nulls.
+func (c *converter) flatten(name string, f field, dest *xpdata.MapBuilder) {
+	switch {
+	case f.isAbsent():
+	case f.kind == '{':
+		for i, member := range f.items {
+			c.flatten(strings.TrimPrefix(name+"."+member.key.written, "."), field{&f.items[i], f.name}, dest)
+		}
+	case f.index(0).kind == '{' && !strings.HasPrefix(name, "gen_ai."): // The conventions' own lists are structured.
+		for i := range f.items {
+			c.flatten(name+"."+strconv.Itoa(i), f.index(i), dest)
+		}
+	default:
+		c.plainValue(f, dest.AppendEmpty(name))
+	}
+}
+
+// embedded returns the JSON inside a string, or else the field itself.
+func embedded(f field) field {
+	if f.kind != '"' {
+		return f
+	}
+	p := newParser(strings.NewReader(f.text), maxValueBytes)
+	inner, err := p.value()
+	if err != nil || strings.TrimSpace(f.text[p.tokens.InputOffset():]) != "" {
+		return f
+	}
+	return field{&inner, f.name}
 }

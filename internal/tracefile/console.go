@@ -1,110 +1,64 @@
 package tracefile
 
 import (
-	"math"
 	"regexp"
 	"strings"
-	"time"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-// consoleConverter reads what Python's ConsoleSpanExporter prints.
-type consoleConverter struct {
-	attributeWriter
-}
+// isConsoleSpan matches what Python's ConsoleSpanExporter prints, and Monocle's files.
+func isConsoleSpan(f field) bool { return f.get("context").has("span_id") }
 
-func convertConsoleSpan(text []byte) (ptrace.Traces, error) {
-	var c consoleConverter
-	source := c.object(field{gjson.ParseBytes(text), "a span"})
-	if !source.get("context").Get("span_id").Exists() {
-		return ptrace.Traces{}, errOtherJSON
-	}
-
-	batch := ptrace.NewTraces()
-	resource := batch.ResourceSpans().AppendEmpty()
-	c.resource(source.get("resource"), resource)
-	scope := resource.ScopeSpans().AppendEmpty()
+func (c *converter) consoleSpan(source field) {
 	// The exporter prints no scope, but a custom formatter may add it.
-	sourceScope := c.object(source.get("instrumentation_scope"))
-	scope.Scope().SetName(c.text(sourceScope.get("name")))
-	scope.Scope().SetVersion(c.text(sourceScope.get("version")))
-	c.span(source, scope.Spans().AppendEmpty())
-	return batch, c.err
+	scope := source.get("instrumentation_scope")
+	resource, spans := c.addScope(c.text(scope.get("name")), c.text(scope.get("version")))
+	span := spans.AppendEmpty()
+	resource.SetSchemaUrl(c.text(source.get("resource").get("schema_url")))
+	c.plainMap(source.get("resource").inside("attributes"), resource.Resource().Attributes()) // Older SDKs print them bare.
+	c.pythonSpan(source, span, c.time)
+	c.plainMap(source.get("attributes"), span.Attributes())
 }
 
-func (c *consoleConverter) resource(f field, dest ptrace.ResourceSpans) {
-	// Older SDKs print the attributes with nothing around them.
-	if source := c.object(f); source.get("attributes").IsObject() {
-		dest.SetSchemaUrl(c.text(source.get("schema_url")))
-		f = source.get("attributes")
+// pythonSpan reads all but the attributes of a span in the Python SDK's shape, which Phoenix and MLflow 2 have taken up.
+func (c *converter) pythonSpan(source field, span ptrace.Span, time func(field) pcommon.Timestamp) {
+	c.pythonContext(source, span)
+	if parent := source.get("parent_id"); parent.text != "None" { // Monocle's word for no parent.
+		span.SetParentSpanID(c.spanID(parent))
 	}
-	c.attributes(f, dest.Resource().Attributes())
-}
-
-func (c *consoleConverter) span(source object, span ptrace.Span) {
-	c.context(source.get("context"), span)
-	span.SetParentSpanID(pcommon.SpanID(c.id(source.get("parent_id"), spanIDBytes)))
 	span.SetName(c.text(source.get("name")))
 	span.SetKind(c.spanKind(source.get("kind")))
-	span.SetStartTimestamp(c.timestamp(c.required(source.get("start_time"))))
-	span.SetEndTimestamp(c.timestamp(source.get("end_time")))
-	c.attributes(source.get("attributes"), span.Attributes())
+	span.SetStartTimestamp(time(c.required(source.get("start_time"))))
+	span.SetEndTimestamp(time(source.get("end_time")))
+	status := source.inside("status")
+	c.status(status.get("status_code"), status.get("description", "status_message"), span.Status())
 
-	status := c.object(source.get("status"))
-	span.Status().SetCode(c.statusCode(status.get("status_code")))
-	span.Status().SetMessage(c.text(status.get("description")))
-
-	c.eachElement(source.get("events"), func(f field) {
-		source, event := c.object(f), span.Events().AppendEmpty()
-		event.SetName(c.text(source.get("name")))
-		event.SetTimestamp(c.timestamp(source.get("timestamp")))
-		c.attributes(source.get("attributes"), event.Attributes())
-	})
-	c.eachElement(source.get("links"), func(f field) {
-		source, link := c.object(f), span.Links().AppendEmpty()
-		c.context(source.get("context"), link)
-		c.attributes(source.get("attributes"), link.Attributes())
-	})
+	for f := range c.list(source, "events") {
+		event := span.Events().AppendEmpty()
+		event.SetName(c.text(f.get("name")))
+		event.SetTimestamp(time(f.get("timestamp")))
+		c.plainMap(f.get("attributes"), event.Attributes())
+	}
+	for f := range c.list(source, "links") {
+		link := span.Links().AppendEmpty()
+		c.pythonContext(f, link)
+		c.plainMap(f.get("attributes"), link.Attributes())
+	}
 }
 
-func (c *consoleConverter) attributes(f field, dest pcommon.Map) {
-	c.fill(dest, func() { c.putMembers(f) })
-}
-
-// spanContext is what a span and a link have in common.
-type spanContext interface {
-	SetTraceID(pcommon.TraceID)
-	SetSpanID(pcommon.SpanID)
-	TraceState() pcommon.TraceState
-}
-
-// traceStateEntry matches one entry in Python's repr of a trace state:
-// ['{key=vendor, value=x}'].
+// traceStateEntry matches one entry in Python's repr of a trace state: ['{key=vendor, value=x}'].
 var traceStateEntry = regexp.MustCompile(`\{key=([^,=]+), value=([^,=]*)\}`)
 
-func (c *consoleConverter) context(f field, dest spanContext) {
-	source := c.object(f)
-	dest.SetTraceID(pcommon.TraceID(c.id(c.required(source.get("trace_id")), traceIDBytes)))
-	dest.SetSpanID(pcommon.SpanID(c.id(c.required(source.get("span_id")), spanIDBytes)))
-
+// pythonContext reads the member context, or the columns that a table has for it.
+func (c *converter) pythonContext(source field, dest spanContext) {
+	source = source.inside("context")
+	dest.SetTraceID(c.traceID(c.required(source.get("trace_id", "context.trace_id"))))
+	dest.SetSpanID(c.spanID(c.required(source.get("span_id", "context.span_id"))))
 	var entries []string
-	for _, match := range traceStateEntry.FindAllStringSubmatch(source.get("trace_state").Str, -1) {
+	for _, match := range traceStateEntry.FindAllStringSubmatch(source.get("trace_state").text, -1) {
 		entries = append(entries, match[1]+"="+match[2])
 	}
 	dest.TraceState().FromRaw(strings.Join(entries, ","))
-}
-
-func (c *consoleConverter) timestamp(f field) pcommon.Timestamp {
-	if f.isAbsent() {
-		return 0
-	}
-	// Python writes a space for the T when a time goes through str.
-	t, err := time.Parse(time.RFC3339Nano, strings.Replace(f.Str, " ", "T", 1))
-	if err != nil || t.Before(time.Unix(0, 0)) || t.After(time.Unix(0, math.MaxInt64)) {
-		c.fail(f, "must be a time with a zone, such as 2025-01-31T12:00:00.000000Z")
-	}
-	return pcommon.NewTimestampFromTime(t)
 }

@@ -3,6 +3,7 @@ package tracefile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,13 +17,13 @@ import (
 
 const (
 	// maxValueBytes bounds one JSON value that is held whole: a resource's
-	// spans, a Jaeger trace or a console span. It leaves room for a trace of
+	// spans, one trace or one span. It leaves room for a trace of
 	// 100,000 spans with prompts.
 	maxValueBytes = 512 << 20
 	// maxFrameBytes bounds one batch from the file exporter. OTLP receivers
 	// accept 4 to 20 MiB by default.
 	maxFrameBytes = 128 << 20
-	// maxDepth bounds nesting, because pdata's decoders recurse.
+	// maxDepth bounds nesting, because decoders recurse.
 	maxDepth = 256
 	// maxCompressionLayers allows for an archived copy of compressed output.
 	maxCompressionLayers = 3
@@ -39,7 +40,7 @@ var (
 // decoder is the state of reading one file.
 type decoder struct {
 	visit func(ptrace.Traces) error
-	otlp  otlpDecoder
+	gaps  *gaps // shared by all the files of one Read
 
 	sawSpans bool
 	// otherSignal names the first logs or metrics seen. They are passed over,
@@ -51,19 +52,12 @@ type decoder struct {
 }
 
 // decode visits the spans of one file, and fails if there are none.
-func decode(source io.Reader, visit func(ptrace.Traces) error) error {
-	d := decoder{visit: visit}
-	err := d.readStream(source, 0)
-	switch {
-	case err != nil || d.sawSpans:
+func decode(source io.Reader, gaps *gaps, visit func(ptrace.Traces) error) error {
+	d := decoder{visit: visit, gaps: gaps}
+	if err := d.readStream(source, 0); err != nil || d.sawSpans {
 		return err
-	case d.otherJSON != nil:
-		return fmt.Errorf("%w: %w", errNoSpans, d.otherJSON)
-	case d.otherSignal != nil:
-		return fmt.Errorf("%w: %w", errNoSpans, d.otherSignal)
-	default:
-		return fmt.Errorf("%w: the file is empty, or every batch in it is", errNoSpans)
 	}
+	return fmt.Errorf("%w: %w", errNoSpans, cmp.Or(d.otherJSON, d.otherSignal, errors.New("the file is empty, or every batch in it is")))
 }
 
 // readStream picks a reader by the first bytes of source, which has come
@@ -83,34 +77,34 @@ func (d *decoder) readStream(source io.Reader, layers int) error {
 		if err != nil {
 			return fmt.Errorf("gzip header: %w", readFailure(err))
 		}
-		return decompressed("gzip", d.readStream(inflated, layers+1))
+		return d.readInflated("gzip", inflated, layers)
 	case bytes.HasPrefix(head, zstdMagic):
 		inflated, err := newZstdReader(in)
 		if err != nil {
 			return err
 		}
 		defer inflated.Close()
-		return decompressed("zstd", d.readStream(inflated, layers+1))
+		return d.readInflated("zstd", inflated, layers)
 	case startsWithFrame(head):
 		return d.readFrames(in)
 	default:
 		text := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
-		return d.readJSON(newScanner(text, maxValueBytes))
+		return d.readJSON(newParser(text, maxValueBytes))
 	}
+}
+
+// readInflated says that the place in an error counts decompressed data.
+func (d *decoder) readInflated(compression string, inflated io.Reader, layers int) error {
+	if err := d.readStream(inflated, layers+1); err != nil {
+		return fmt.Errorf("in the %s data: %w", compression, err)
+	}
+	return nil
 }
 
 // newZstdReader returns a decoder that starts no goroutine, and whose window
 // and one-shot output are bounded.
 func newZstdReader(source io.Reader) (*zstd.Decoder, error) {
 	return zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrameBytes))
-}
-
-// decompressed says that the place in err counts decompressed data.
-func decompressed(compression string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("in the %s data: %w", compression, err)
 }
 
 // emit hands a batch to the caller.
@@ -129,7 +123,7 @@ func (d *decoder) emit(batch ptrace.Traces) error {
 }
 
 // passOverSignal notes that the file holds logs, metrics or profiles at place.
-func (d *decoder) passOverSignal(place fmt.Stringer, signal string) {
+func (d *decoder) passOverSignal(place, signal string) {
 	if d.otherSignal == nil {
 		d.otherSignal = fmt.Errorf("%s: these are %s, not traces", place, signal)
 	}

@@ -12,8 +12,9 @@ var (
 	// errUnknownFormat marks a file that does not begin as any known format.
 	errUnknownFormat = errors.New("not in a known trace format")
 	// errOtherJSON marks sound JSON in none of the known shapes.
-	errOtherJSON = errors.New("this JSON is not OTLP, a Jaeger or Tempo download, or Python console output")
+	errOtherJSON = errors.New("this JSON is not OTLP, Python console output, or an export of Jaeger, Tempo, Langfuse, MLflow, Phoenix or ClickHouse")
 
+	errSyntax = errors.New("invalid JSON")
 	errCutOff = errors.New("the data is cut off")
 )
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -17,11 +18,6 @@ const frameHeaderBytes = 4
 // maxEmptyFrames tells the odd empty batch from the run of zeros that a crash
 // can leave where data should be.
 const maxEmptyFrames = 16
-
-// frameOffset is the place of a frame in its file.
-type frameOffset int64
-
-func (o frameOffset) String() string { return fmt.Sprintf("frame at byte %d", int64(o)) }
 
 // startsWithFrame reports whether head begins with a length within the limit,
 // which no text does, followed by the start of a batch.
@@ -46,18 +42,21 @@ func (d *decoder) readFrames(source io.Reader) error {
 	}
 	defer inflater.Close()
 
-	frames := frameReader{source: source, inflater: inflater}
-	for {
-		place := frames.offset
-		batch, err := frames.next()
+	var frame bytes.Buffer
+	for offset, emptyRun := 0, 0; ; offset += frameHeaderBytes + frame.Len() {
+		place := "frame at byte " + strconv.Itoa(offset)
+		err := nextFrame(source, &frame)
+		if emptyRun++; frame.Len() > 0 {
+			emptyRun = 0
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-		case bytes.HasPrefix(batch, []byte("{")):
-			err = d.readJSON(newBytesScanner(batch))
+		case emptyRun > maxEmptyFrames:
+			err = errors.New("a run of zero bytes stands where batches should be")
 		default:
-			err = d.readProtobuf(batch, place)
+			err = d.readBatch(frame.Bytes(), inflater, place)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", place, err)
@@ -65,51 +64,34 @@ func (d *decoder) readFrames(source io.Reader) error {
 	}
 }
 
-type frameReader struct {
-	source   io.Reader
-	inflater *zstd.Decoder
-	offset   frameOffset
-	emptyRun int
-	frame    bytes.Buffer
-	inflated []byte
+// nextFrame replaces the content of frame, or returns io.EOF after the last.
+func nextFrame(source io.Reader, frame *bytes.Buffer) error {
+	var size uint32
+	switch err := binary.Read(source, binary.BigEndian, &size); {
+	case errors.Is(err, io.EOF):
+		return io.EOF
+	case err != nil:
+		return readFailure(err)
+	case size > maxFrameBytes:
+		return fmt.Errorf("its length is damaged, or %w", tooLarge("it", maxFrameBytes))
+	}
+	frame.Reset() // It grows with what arrives, so a false length costs no memory.
+	if n, err := io.CopyN(frame, source, int64(size)); err != nil {
+		return fmt.Errorf("%w after %d of %d bytes", readFailure(err), n, size)
+	}
+	return nil
 }
 
-// next returns the next batch, decompressed, or io.EOF after the last. The
-// bytes are valid until the following call.
-func (r *frameReader) next() ([]byte, error) {
-	var header [frameHeaderBytes]byte
-	if _, err := io.ReadFull(r.source, header[:]); errors.Is(err, io.EOF) {
-		return nil, io.EOF
-	} else if err != nil {
-		return nil, readFailure(err)
+func (d *decoder) readBatch(batch []byte, inflater *zstd.Decoder, place string) (err error) {
+	if bytes.HasPrefix(batch, zstdMagic) {
+		if batch, err = inflater.DecodeAll(batch, nil); errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			return tooLarge("the decompressed batch", maxFrameBytes)
+		} else if err != nil {
+			return fmt.Errorf("damaged zstd data: %w", err)
+		}
 	}
-	size := int64(binary.BigEndian.Uint32(header[:]))
-	if size > maxFrameBytes {
-		return nil, fmt.Errorf("its length is damaged, or %w", tooLarge("it", maxFrameBytes))
+	if bytes.HasPrefix(batch, []byte("{")) {
+		return d.readJSON(newParser(bytes.NewReader(batch), maxValueBytes))
 	}
-	if size > 0 {
-		r.emptyRun = 0
-	} else if r.emptyRun++; r.emptyRun > maxEmptyFrames {
-		return nil, errors.New("a run of zero bytes stands where batches should be")
-	}
-
-	// The buffer grows with what arrives, so a false length costs no memory.
-	r.frame.Reset()
-	if n, err := io.CopyN(&r.frame, r.source, size); err != nil {
-		return nil, fmt.Errorf("%w after %d of %d bytes", readFailure(err), n, size)
-	}
-	r.offset += frameOffset(frameHeaderBytes + size)
-	if !bytes.HasPrefix(r.frame.Bytes(), zstdMagic) {
-		return r.frame.Bytes(), nil
-	}
-
-	var err error
-	r.inflated, err = r.inflater.DecodeAll(r.frame.Bytes(), r.inflated[:0])
-	switch {
-	case errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return nil, tooLarge("the decompressed batch", maxFrameBytes)
-	case err != nil:
-		return nil, fmt.Errorf("damaged zstd data: %w", err)
-	}
-	return r.inflated, nil
+	return d.readProtobuf(batch, place)
 }

@@ -1,15 +1,17 @@
 package tracefile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
 // requireSpansOrSafeError checks what Read promises for any input.
@@ -31,6 +33,13 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(requireSpansOrSafeError)
 }
 
+func FuzzExports(f *testing.F) {
+	for _, name := range exportFiles {
+		f.Add(testdata(f, name))
+	}
+	f.Fuzz(requireSpansOrSafeError)
+}
+
 func FuzzBinary(f *testing.F) {
 	for _, name := range exporterFiles[1:] {
 		f.Add(exporterFile(f, name))
@@ -39,40 +48,37 @@ func FuzzBinary(f *testing.F) {
 	f.Fuzz(requireSpansOrSafeError)
 }
 
-// FuzzScanner holds the scanner to encoding/json's idea of what is valid.
-func FuzzScanner(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,-0.5e+3,true,false,null,"\u00e9\n"],"b":{}}`, `[01]`, `[1,]`, `{"a":1,}`, `"\x"`, "\x00"} {
-		f.Add([]byte(seed))
+// FuzzParser holds the parser to encoding/json's idea of what is valid, however the text is divided.
+func FuzzParser(f *testing.F) {
+	for _, seed := range []string{`{"a":[1,-0.5e+3,true,false,null,"\u00e9\n"],"b":{}}`, `[01]`, `[1,]`, `{"a":1,}`, `"\x"`, `["\\","\"NaN",NaN,-Infinity]`} {
+		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		s := newScanner(iotest.OneByteReader(bytes.NewReader(text)), maxValueBytes)
-		err := s.skipValue()
-		if errors.Is(err, errTooDeep) || bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity")) {
-			t.Skip("the two differ here by design")
+	f.Fuzz(func(t *testing.T, text string) {
+		whole, wholeErr := newParser(strings.NewReader(text), maxValueBytes).value()
+		divided, dividedErr := newParser(iotest.OneByteReader(strings.NewReader(text)), maxValueBytes).value()
+		require.Equal(t, wholeErr == nil, dividedErr == nil)
+		if wholeErr == nil {
+			require.Equal(t, whole, divided)
+		} else if !errors.Is(wholeErr, errTooDeep) {
+			require.False(t, json.Valid([]byte(text)))
 		}
-		s.skipSpace()
-		require.Equal(t, json.Valid(text), err == nil && s.ended())
 	})
 }
 
-// FuzzRespell checks that respelling changes nothing that pdata already reads,
-// and that pdata reads whatever comes of it.
-func FuzzRespell(f *testing.F) {
-	f.Add([]byte(gjson.Get(otlpLine(f), "resourceSpans.0").Raw))
-	f.Fuzz(func(t *testing.T, entry []byte) {
-		if !json.Valid(entry) {
-			t.Skip("only valid JSON is respelled")
+// FuzzOTLP checks that whatever both pdata and this package read, they read alike.
+func FuzzOTLP(f *testing.F) {
+	f.Add(otlpLine(f))
+	f.Add(edit(f, otlpLine(f), `"resource":{`, `"resource":{"entityRefs":[{"schemaUrl":"u","type":"service","idKeys":["a"],"descriptionKeys":["b"]}],`))
+	f.Fuzz(func(t *testing.T, text string) {
+		want, err := (&ptrace.JSONUnmarshaler{DisallowUnknownFields: true}).UnmarshalTraces([]byte(text))
+		if err != nil || !jsontext.Value(text).IsValid() {
+			t.Skip("pdata does not read it, or merges its repeated keys")
 		}
-		var w respeller
-		w.message(field{gjson.ParseBytes(entry), "entry"}, resourceSpansMessage)
-		if w.err != nil {
-			return
-		}
-		var d otlpDecoder
-		respelled, err := d.unmarshal(w.out)
-		require.NoError(t, err)
-		if direct, err := d.unmarshal(entry); err == nil {
-			requireSameTraces(t, direct, respelled)
+		want.ResourceSpans().RemoveIf(func(entry ptrace.ResourceSpans) bool {
+			return !slices.ContainsFunc(slices.Collect(maps.Values(maps.Collect(entry.ScopeSpans().All()))), func(s ptrace.ScopeSpans) bool { return s.Spans().Len() > 0 })
+		})
+		if got, err := readAll(text); err == nil {
+			requireSameTraces(t, want, got)
 		}
 	})
 }

@@ -1,59 +1,63 @@
 package tracefile
 
 import (
-	"math"
+	"cmp"
 	"strings"
+	"time"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/xpdata"
 )
+
+func isJaegerTrace(f field) bool { return f.has("spans", "traceID") || f.has("spans", "processes") }
 
 // jaegerConverter reads one trace of Jaeger's UI model, undoing the mapping
 // by which Jaeger stored the OTLP span.
 type jaegerConverter struct {
-	attributeWriter
-	batch     ptrace.Traces
-	processes object
-	resources map[string]ptrace.ResourceSpans // by process
+	*converter
+	processes map[string]*node
 	scopes    map[jaegerScope]ptrace.SpanSlice
 }
 
 type jaegerScope struct {
-	process, name, version string
+	process       *node
+	name, version string
 }
 
-func convertJaegerTrace(text []byte) (ptrace.Traces, error) {
-	c := jaegerConverter{
-		batch:     ptrace.NewTraces(),
-		resources: map[string]ptrace.ResourceSpans{},
-		scopes:    map[jaegerScope]ptrace.SpanSlice{},
+func (c *converter) jaegerTrace(trace field) {
+	j := jaegerConverter{c, map[string]*node{}, map[jaegerScope]ptrace.SpanSlice{}}
+	for _, process := range c.members(trace.get("processes")) {
+		j.processes[process.key.written] = &process
 	}
-	trace := c.object(field{gjson.ParseBytes(text), "a trace"})
-	if !trace.has("spans") || !trace.has("traceID") && !trace.has("processes") {
-		return ptrace.Traces{}, errOtherJSON
+	for span := range c.list(trace, "spans") {
+		j.span(span)
 	}
-	c.processes = c.object(trace.get("processes"))
-	c.eachElement(trace.get("spans"), func(f field) { c.span(c.object(f)) })
-	return c.batch, c.err
 }
 
-func (c *jaegerConverter) span(source object) {
+func (c *jaegerConverter) span(source field) {
 	span := ptrace.NewSpan()
-	span.SetTraceID(pcommon.TraceID(c.paddedID(source.get("traceID"), traceIDBytes)))
-	span.SetSpanID(pcommon.SpanID(c.paddedID(source.get("spanID"), spanIDBytes)))
+	span.SetTraceID(c.traceID(c.padded(source.get("traceID"), 32)))
+	span.SetSpanID(c.spanID(c.padded(source.get("spanID"), 16)))
 	span.SetName(c.text(source.get("operationName")))
 	const sampled = 1 // Jaeger's other flags mean something else in OTLP.
-	span.SetFlags(uint32(c.unsigned(source.get("flags"), math.MaxUint32) & sampled))
-	span.SetStartTimestamp(c.microseconds(c.required(source.get("startTime"))))
-	span.SetEndTimestamp(span.StartTimestamp() + c.microseconds(source.get("duration")))
+	span.SetFlags(c.count(source.get("flags")) & sampled)
+	span.SetStartTimestamp(c.ticks(c.required(source.get("startTime")), time.Microsecond))
+	span.SetEndTimestamp(span.StartTimestamp() + c.ticks(source.get("duration"), time.Microsecond))
 	c.references(source, span)
-	c.eachElement(source.get("logs"), func(f field) { c.event(c.object(f), span.Events().AppendEmpty()) })
-
+	for log := range c.list(source, "logs") {
+		event := span.Events().AppendEmpty()
+		event.SetTimestamp(c.ticks(log.get("timestamp"), time.Microsecond))
+		c.tags(log, "fields", event.Attributes(), func(key string, value field) bool {
+			isName := key == "event" && event.Name() == ""
+			if isName {
+				event.SetName(value.text)
+			}
+			return isName
+		})
+	}
 	var scope jaegerScope
-	c.fill(span.Attributes(), func() {
-		c.putTags(source.get("tags"), func(key string, value field) bool { return takeSpanTag(key, value, span, &scope) })
-	})
+	c.tags(source, "tags", span.Attributes(), func(key string, value field) bool { return takeSpanTag(key, value, span, &scope) })
 	span.MoveTo(c.spansOf(source, scope).AppendEmpty())
 }
 
@@ -62,29 +66,23 @@ func (c *jaegerConverter) span(source object) {
 func takeSpanTag(key string, value field, span ptrace.Span, scope *jaegerScope) bool {
 	switch key {
 	case "otel.scope.name", "otel.library.name":
-		scope.name = value.scalar()
+		scope.name = value.text
 	case "otel.scope.version", "otel.library.version":
-		scope.version = value.scalar()
+		scope.version = value.text
 	case "w3c.tracestate":
-		span.TraceState().FromRaw(value.scalar())
+		span.TraceState().FromRaw(value.text)
 	case "otel.status_description":
-		span.Status().SetMessage(value.scalar())
+		span.Status().SetMessage(value.text)
 	case "span.kind":
-		kind, known := spanKinds[strings.ToLower(value.Str)]
-		if !known {
-			return false
-		}
-		span.SetKind(kind)
+		kind, known := spanKinds[strings.ToLower(value.text)]
+		span.SetKind(cmp.Or(kind, span.Kind()))
+		return known
 	case "otel.status_code":
-		code, known := statusCodes[strings.ToLower(value.Str)]
-		if !known {
-			return false
-		}
-		if span.Status().Code() != ptrace.StatusCodeError {
-			span.Status().SetCode(code)
-		}
+		code, known := statusCodes[strings.ToLower(value.text)]
+		span.Status().SetCode(max(code, span.Status().Code())) // An error outranks OK.
+		return known
 	case "error":
-		if value.scalar() != "true" {
+		if value.text != "true" {
 			return false
 		}
 		span.Status().SetCode(ptrace.StatusCodeError)
@@ -94,115 +92,67 @@ func takeSpanTag(key string, value field, span ptrace.Span, scope *jaegerScope) 
 	return true
 }
 
-// references makes the first CHILD_OF in the same trace the parent, and the
-// rest links.
-func (c *jaegerConverter) references(source object, span ptrace.Span) {
-	if parent := source.get("parentSpanID"); parent.scalar() != "" && !parent.isAbsent() {
-		span.SetParentSpanID(pcommon.SpanID(c.paddedID(parent, spanIDBytes)))
+// references makes the first CHILD_OF in the same trace the parent, and the rest links.
+func (c *jaegerConverter) references(source field, span ptrace.Span) {
+	if parent := source.get("parentSpanID"); parent.text != "" {
+		span.SetParentSpanID(c.spanID(c.padded(parent, 16)))
 	}
-	c.eachElement(source.get("references"), func(f field) {
-		reference := c.object(f)
-		traceID := pcommon.TraceID(c.paddedID(reference.get("traceID"), traceIDBytes))
-		spanID := pcommon.SpanID(c.paddedID(reference.get("spanID"), spanIDBytes))
+	for reference := range c.list(source, "references") {
+		traceID, spanID := c.traceID(c.padded(reference.get("traceID"), 32)), c.spanID(c.padded(reference.get("spanID"), 16))
 		mayBeParent := span.ParentSpanID().IsEmpty() || span.ParentSpanID() == spanID
 		if c.text(c.required(reference.get("refType"))) == "CHILD_OF" && traceID == span.TraceID() && mayBeParent {
 			span.SetParentSpanID(spanID)
-			return
+			continue
 		}
 		link := span.Links().AppendEmpty()
 		link.SetTraceID(traceID)
 		link.SetSpanID(spanID)
-	})
-}
-
-func (c *jaegerConverter) event(source object, event ptrace.SpanEvent) {
-	event.SetTimestamp(c.microseconds(source.get("timestamp")))
-	c.fill(event.Attributes(), func() {
-		c.putTags(source.get("fields"), func(key string, value field) bool {
-			isName := key == "event" && event.Name() == ""
-			if isName {
-				event.SetName(value.scalar())
-			}
-			return isName
-		})
-	})
+	}
 }
 
 // spansOf returns the list for spans of the same process and scope.
-func (c *jaegerConverter) spansOf(span object, scope jaegerScope) ptrace.SpanSlice {
+func (c *jaegerConverter) spansOf(span field, scope jaegerScope) ptrace.SpanSlice {
 	// A span names one of the trace's processes, or carries its own.
-	scope.process = c.text(span.get("processID"))
-	process := field{c.processes.get(scope.process).Result, "a process"}
-	if process.isAbsent() {
-		process = span.get("process")
-		scope.process = process.Raw
-	}
-	if process.isAbsent() {
+	if scope.process = cmp.Or(c.processes[c.text(span.get("processID"))], span.get("process").node); scope.process.kind == 0 {
 		c.fail(span.get("processID"), "must name one of the trace's processes")
-		return ptrace.NewSpanSlice()
 	}
-
-	resource, ok := c.resources[scope.process]
-	if !ok {
-		resource = c.batch.ResourceSpans().AppendEmpty()
-		c.resources[scope.process] = resource
-		c.process(c.object(process), resource.Resource())
-	}
-	spans, ok := c.scopes[scope]
-	if !ok {
-		added := resource.ScopeSpans().AppendEmpty()
-		added.Scope().SetName(scope.name)
-		added.Scope().SetVersion(scope.version)
-		spans = added.Spans()
+	if _, known := c.scopes[scope]; !known {
+		resource, spans := c.addScope(scope.name, scope.version)
+		process, attributes := field{scope.process, "a process"}, resource.Resource().Attributes()
+		if process.has("serviceName") {
+			attributes.PutStr("service.name", c.text(process.get("serviceName")))
+		}
+		c.tags(process, "tags", attributes, func(key string, _ field) bool { return key == "service.name" && process.has("serviceName") })
 		c.scopes[scope] = spans
 	}
-	return spans
+	return c.scopes[scope]
 }
 
-func (c *jaegerConverter) process(source object, resource pcommon.Resource) {
-	c.fill(resource.Attributes(), func() {
-		named := source.has("serviceName")
-		if named {
-			c.putTyped(`"service.name"`, source.get("serviceName"), stringType)
-		}
-		c.putTags(source.get("tags"), func(key string, _ field) bool { return named && key == "service.name" })
-	})
-}
+var jaegerTagTypes = map[string]string{"bool": "boolValue", "int64": "intValue", "float64": "doubleValue", "binary": "bytesValue"}
 
-var jaegerTagTypes = map[string]fieldType{
-	"string":  stringType,
-	"bool":    boolType,
-	"int64":   int64Type,
-	"float64": doubleType,
-	"binary":  bytesType,
-}
-
-// putTags adds as attributes the tags that take does not claim.
-func (c *jaegerConverter) putTags(tags field, take func(key string, value field) bool) {
-	c.eachElement(tags, func(f field) {
-		tag := c.object(f)
-		key, value := c.required(tag.get("key")), tag.get("value")
-		if take(c.text(key), value) {
-			return
-		}
-		of, known := jaegerTagTypes[strings.ToLower(c.text(tag.get("type")))]
-		if known && of != stringType && !value.isAbsent() {
-			c.putTyped(key.Raw, value, of)
-		} else {
-			c.putPlain(key.Raw, value)
-		}
-	})
-}
-
-// paddedID reads an id from which Jaeger may have dropped leading zeros.
-func (c *jaegerConverter) paddedID(f field, size int) []byte {
-	if missing := 2*size - len(c.text(c.required(f))); missing > 0 && !strings.HasSuffix(f.Str, "=") {
-		f.Str = strings.Repeat("0", missing) + f.Str
+// tags adds as attributes the tags that take does not claim.
+func (c *jaegerConverter) tags(source field, name string, dest pcommon.Map, take func(key string, value field) bool) {
+	var built xpdata.MapBuilder
+	for key, value := range dest.All() {
+		value.CopyTo(built.AppendEmpty(key))
 	}
-	return c.id(f, size)
+	for tag := range c.list(source, name) {
+		key, value := c.text(c.required(tag.get("key"))), tag.get("value")
+		switch of := jaegerTagTypes[strings.ToLower(c.text(tag.get("type")))]; {
+		case take(key, value):
+		case of != "" && !value.isAbsent():
+			c.typedValue(of, value, built.AppendEmpty(key))
+		default:
+			c.plainValue(value, built.AppendEmpty(key))
+		}
+	}
+	built.UnsafeIntoMap(dest)
 }
 
-func (c *jaegerConverter) microseconds(f field) pcommon.Timestamp {
-	const nanoseconds = 1000
-	return pcommon.Timestamp(c.unsigned(f, math.MaxInt64/nanoseconds) * nanoseconds)
+// padded restores the leading zeros that Jaeger may have dropped from an id.
+func (c *jaegerConverter) padded(f field, digits int) field {
+	if missing := digits - len(c.required(f).text); missing > 0 && !strings.HasSuffix(f.text, "=") {
+		return f.respelled(strings.Repeat("0", missing) + f.text)
+	}
+	return f
 }

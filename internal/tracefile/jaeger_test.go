@@ -93,5 +93,5 @@ func TestJaegerGroupsSpansByProcessAndScope(t *testing.T) {
 			groups = append(groups, fmt.Sprintf("%s %s %d", service.Str(), scope.Scope().Name(), scope.Spans().Len()))
 		}
 	}
-	assert.Equal(t, []string{"P x 2", "P y 1", "Q x 1"}, groups)
+	assert.Equal(t, []string{"P x 2", "Q x 1", "P y 1"}, groups)
 }

@@ -97,8 +97,8 @@ func TestFileExporterOutputReadsBackWhole(t *testing.T) {
 func TestInputMayArriveByteByByte(t *testing.T) {
 	document := testdata(t, "otlp.json")
 	var got ptrace.Traces
-	d := decoder{visit: func(batch ptrace.Traces) error { got = batch; return nil }}
-	require.NoError(t, d.readJSON(newScanner(iotest.OneByteReader(strings.NewReader(document)), maxValueBytes)))
+	d := decoder{gaps: &gaps{}, visit: func(batch ptrace.Traces) error { got = batch; return nil }}
+	require.NoError(t, d.readJSON(newParser(iotest.OneByteReader(strings.NewReader(document)), maxValueBytes)))
 	requireSameTraces(t, parseOTLP(t, document), got)
 }
 
@@ -134,8 +134,8 @@ func TestOnlyOneElementIsHeld(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			spans := 0
-			d := decoder{visit: func(batch ptrace.Traces) error { spans += batch.SpanCount(); return nil }}
-			require.NoError(t, d.readJSON(newScanner(strings.NewReader(content), limit)))
+			d := decoder{gaps: &gaps{}, visit: func(batch ptrace.Traces) error { spans += batch.SpanCount(); return nil }}
+			require.NoError(t, d.readJSON(newParser(strings.NewReader(content), limit)))
 			assert.Equal(t, copies, spans)
 		})
 	}
@@ -143,8 +143,8 @@ func TestOnlyOneElementIsHeld(t *testing.T) {
 
 func TestValueOverTheLimitIsRefusedUnread(t *testing.T) {
 	source := strings.NewReader(`{"resourceSpans":[{"schemaUrl":"` + strings.Repeat("x", 4<<20))
-	d := decoder{visit: discard}
-	require.ErrorContains(t, d.readJSON(newScanner(source, 1<<20)), "one JSON value is larger than the limit of 1 MiB")
+	d := decoder{gaps: &gaps{}, visit: discard}
+	require.ErrorContains(t, d.readJSON(newParser(source, 1<<20)), "one JSON value is larger than the limit of 1 MiB")
 	assert.Greater(t, source.Len(), 2<<20)
 }
 
@@ -162,7 +162,7 @@ func BenchmarkRead(b *testing.B) {
 			source := strings.NewReader(strings.Repeat(batch, 1000))
 			b.SetBytes(source.Size())
 			for b.Loop() {
-				require.NoError(b, decode(io.NewSectionReader(source, 0, source.Size()), discard))
+				require.NoError(b, decode(io.NewSectionReader(source, 0, source.Size()), &gaps{}, discard))
 			}
 		})
 	}

@@ -16,20 +16,19 @@ const stdinPath = "-"
 type input struct {
 	path        string
 	isDirectory bool
+	isStream    bool // a pipe or the like, whose size is unknown
 	files       []file
 }
 
 type file struct {
 	path       string
 	size       int64
-	isStream   bool   // a pipe or the like, whose size is unknown
 	skipReason string // set if the file is not to be opened
 }
 
 func listInput(path string) (input, error) {
-	in := input{path: path}
+	in := input{path: path, isStream: true, files: []file{{path: path}}}
 	if path == stdinPath {
-		in.files = []file{{path: path, isStream: true}}
 		return in, nil
 	}
 	info, err := os.Stat(path)
@@ -37,12 +36,10 @@ func listInput(path string) (input, error) {
 	case err != nil:
 		return in, inFile(path, err)
 	case info.IsDir():
-		in.isDirectory = true
+		in.isDirectory, in.isStream = true, false
 		in.files, err = appendDirectory(nil, path)
 	case info.Mode().IsRegular():
-		in.files = []file{{path: path, size: info.Size()}}
-	default:
-		in.files = []file{{path: path, isStream: true}}
+		in.isStream, in.files[0].size = false, info.Size()
 	}
 	return in, err
 }
@@ -59,12 +56,9 @@ func appendDirectory(files []file, directory string) ([]file, error) {
 		if path == stdinPath {
 			path = "." + string(filepath.Separator) + path
 		}
-		if strings.HasPrefix(entry.Name(), ".") {
+		switch info, err := os.Stat(path); {
+		case strings.HasPrefix(entry.Name(), "."):
 			files = append(files, file{path: path, skipReason: "hidden"})
-			continue
-		}
-		info, err := os.Stat(path)
-		switch {
 		case err != nil:
 			return nil, inFile(path, err)
 		case entry.IsDir():
@@ -78,20 +72,6 @@ func appendDirectory(files []file, directory string) ([]file, error) {
 		}
 	}
 	return files, nil
-}
-
-// totalSize returns the bytes that will be read, or 0 if that is unknown.
-func totalSize(inputs []input) int64 {
-	var total int64
-	for _, in := range inputs {
-		for _, f := range in.files {
-			if f.isStream {
-				return 0
-			}
-			total += f.size
-		}
-	}
-	return total
 }
 
 // traceExtensions are the endings of names that promise a format that we read.

@@ -3,11 +3,14 @@ package tracefile
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
 // resourceSpansTag is the first byte of an OTLP batch: field 1, with a length.
@@ -17,13 +20,13 @@ var errTooDeep = fmt.Errorf("values are nested more than %d deep", maxDepth)
 
 // readProtobuf reads one batch. Protobuf does not name its type, so a batch
 // that fails as traces is tried as the other signals before it counts as damaged.
-func (d *decoder) readProtobuf(message []byte, place frameOffset) error {
+func (d *decoder) readProtobuf(message []byte, place string) error {
 	if nestsDeeperThan(message, maxDepth) {
 		return errTooDeep
 	}
 	batch, err := (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(message)
-	if err == nil {
-		err = requireSpans(batch)
+	if err == nil && slices.ContainsFunc(slices.Collect(pack.All(batch)), func(span pack.Span) bool { return isBlank(span.Span) }) {
+		err = errors.New("a span has neither an id nor a time")
 	}
 	if err == nil && len(message) > 0 && batch.ResourceSpans().Len() == 0 {
 		err = errors.New("it has only unknown fields")

@@ -1,16 +1,18 @@
 // Package tracefile reads spans from the files that people have: OTLP JSON,
-// the file exporter's output, downloads from Jaeger and Tempo, and the Python
-// console exporter's output. docs/file-formats.md describes each.
+// the file exporter's output, the Python console exporter's, and the exports of
+// tracing backends. docs/file-formats.md describes each.
 //
 // Formats are recognised by content. Input that is damaged or holds no span is
 // an error, and no error quotes the input, which may hold prompts.
 package tracefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
@@ -25,6 +27,9 @@ type Options struct {
 	// Skipped, if set, is told of each file in a directory that was passed
 	// over, and why.
 	Skipped func(path, reason string)
+	// Truncated, if set, is told of each export that says it lacks spans. The
+	// warning names the file.
+	Truncated func(warning string)
 }
 
 // Read calls visit with each batch of spans in the files, in order. A path may
@@ -37,27 +42,26 @@ func Read(paths []string, options Options, visit func(ptrace.Traces) error) erro
 	if len(paths) == 0 {
 		return errors.New("no file to read")
 	}
-	if options.Stdin == nil {
-		options.Stdin = os.Stdin
-	}
-	if options.Progress == nil {
-		options.Progress = func(int64, int64) {}
-	}
+	options.Stdin = cmp.Or[io.Reader](options.Stdin, os.Stdin)
 	if options.Skipped == nil {
 		options.Skipped = func(string, string) {}
 	}
 
 	// Listing first gives Progress its total, and finds a mistyped path before
 	// a long read instead of after it.
-	inputs := make([]input, len(paths))
+	r, inputs := reader{options: options, visit: visit}, make([]input, len(paths))
 	for i, path := range paths {
 		var err error
 		if inputs[i], err = listInput(path); err != nil {
 			return err
 		}
+		for _, f := range inputs[i].files {
+			r.total += f.size
+		}
 	}
-
-	r := reader{options: options, visit: visit, total: totalSize(inputs)}
+	if slices.ContainsFunc(inputs, func(in input) bool { return in.isStream }) {
+		r.total = 0
+	}
 	for _, in := range inputs {
 		if err := r.readInput(in); err != nil {
 			if stopped, ok := errors.AsType[visitError](err); ok {
@@ -66,6 +70,9 @@ func Read(paths []string, options Options, visit func(ptrace.Traces) error) erro
 			return err
 		}
 	}
+	if options.Truncated != nil {
+		r.gaps.report(options.Truncated)
+	}
 	return nil
 }
 
@@ -73,7 +80,9 @@ func Read(paths []string, options Options, visit func(ptrace.Traces) error) erro
 type reader struct {
 	options     Options
 	visit       func(ptrace.Traces) error
+	source      io.Reader
 	read, total int64
+	gaps        gaps
 }
 
 func (r *reader) readInput(in input) error {
@@ -83,8 +92,7 @@ func (r *reader) readInput(in input) error {
 			r.options.Skipped(f.path, f.skipReason)
 			continue
 		}
-		err := r.readFile(f)
-		switch {
+		switch err := r.readFile(f); {
 		case err == nil:
 			found = true
 		case in.isDirectory && plainlyNotTraces(f.path, err):
@@ -100,45 +108,36 @@ func (r *reader) readInput(in input) error {
 }
 
 func (r *reader) readFile(f file) error {
-	source := r.options.Stdin
+	r.source, r.gaps.file = r.options.Stdin, displayName(f.path)
 	if f.path != stdinPath {
 		opened, err := os.Open(f.path)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = opened.Close() }() // Nothing was written.
-		source = opened
+		defer opened.Close()
+		r.source = opened
 	}
-
 	end := r.read + f.size
-	err := decode(meter{source, r.advance}, r.visit)
-	if r.read < end {
-		// A file that is passed over early still counts towards the total.
-		r.advance(end - r.read)
-	}
+	err := decode(r, &r.gaps, r.visit)
+	r.advance(end - r.read) // A file that is passed over early still counts towards the total.
 	return err
 }
 
+// Read reads the current file, and reports progress.
+func (r *reader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	r.advance(int64(n))
+	return n, err
+}
+
 func (r *reader) advance(bytes int64) {
-	r.read += bytes
-	if r.total > 0 {
+	if bytes <= 0 || r.options.Progress == nil {
+		return
+	}
+	if r.read += bytes; r.total > 0 {
 		r.total = max(r.total, r.read) // A file may grow while it is read.
 	}
 	r.options.Progress(r.read, r.total)
-}
-
-// meter reports the size of each read from source.
-type meter struct {
-	source io.Reader
-	report func(bytes int64)
-}
-
-func (m meter) Read(p []byte) (int, error) {
-	n, err := m.source.Read(p)
-	if n > 0 {
-		m.report(int64(n))
-	}
-	return n, err
 }
 
 // inFile puts a file's name before err.
