@@ -50,6 +50,8 @@ type checker struct {
 	format, by, baselinePath string
 	failOn                   []string
 	gate                     gate.Gate
+	// afterFindings is a line for a text report that has findings.
+	afterFindings string
 }
 
 func newChecker(cmd *cobra.Command) *checker {
@@ -102,6 +104,9 @@ func (c *checker) finish(stream *report.Stream, inputWarnings []string, out io.W
 		err = checked.WriteHTML(out, result.Notes()...)
 	default:
 		err = terminalOn(out).Report(checked)
+		if err == nil && c.afterFindings != "" && len(result.Kinds) > 0 {
+			_, err = fmt.Fprintln(out, c.afterFindings)
+		}
 		if notes := result.Notes(); err == nil && len(notes) > 0 {
 			_, err = fmt.Fprintf(out, "\n%s\n", strings.Join(notes, "\n"))
 		}

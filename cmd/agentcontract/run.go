@@ -47,7 +47,9 @@ func (r *runner) run(command []string) error {
 	if len(command) == 0 {
 		return errors.New("run needs a command, as in: agentcontract run -- python agent.py")
 	}
-	if _, err := exec.LookPath(command[0]); err != nil {
+	if _, err := exec.LookPath(command[0]); err != nil && command[0] == "opentelemetry-instrument" {
+		return fmt.Errorf("%w; activate the agent's Python environment, and run: pip install opentelemetry-distro opentelemetry-exporter-otlp", err)
+	} else if err != nil {
 		return err
 	}
 	policy, err := r.loadPolicy()
@@ -67,6 +69,8 @@ func (r *runner) run(command []string) error {
 		}
 		defer file.Close()
 		received.file = file
+	} else {
+		r.checker.afterFindings = "To keep a FILE for explain, add --record FILE."
 	}
 	if r.outputPath != "" {
 		file, err := os.Create(r.outputPath)

@@ -172,6 +172,7 @@ func TestRunExitStatus(t *testing.T) {
 	}{
 		"clean":               {nil, []string{clean}, 0, "1 clean", ""},
 		"gate":                {[]string{"--fail-on", "warning"}, []string{"json=" + warnedFile}, 1, "Failed: warning", ""},
+		"no file to explain":  {nil, []string{"json=" + violatedFile}, 1, "add --record FILE", ""},
 		"command fails":       {nil, []string{"json=" + violatedFile, "exit=7"}, 7, "1 violated", "failed with status 7"},
 		"fails before a span": {nil, []string{"exit=3"}, 3, "", "sent no span"},
 		"nothing came":        {nil, nil, 2, "", "Likely causes"},
@@ -207,9 +208,11 @@ func TestRunLeavesStandardStreamsToTheCommand(t *testing.T) {
 
 func TestRunRefusesBadArgumentsBeforeItStartsTheCommand(t *testing.T) {
 	absent := filepath.Join(t.TempDir(), "absent", "file")
+	t.Setenv("PATH", "")
 	for message, arguments := range map[string][]string{
 		"needs a command": {"run"},
 		"not found":       {"run", "no-such-program"},
+		"pip install":     {"run", "opentelemetry-instrument", "python"},
 		"--record":        runArguments([]string{"--record", absent}, "cat"),
 		"--output":        runArguments([]string{"--output", absent}, "cat"),
 		"--baseline":      runArguments([]string{"--baseline", absent}, "cat"),
