@@ -36,11 +36,14 @@ func start(t *testing.T, address, healthPath string, env []string, command ...st
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	// The environment is not inherited, so that no credential or proxy is.
-	cmd.Env = append(env, "HOME="+dir, "PATH="+os.Getenv("PATH"), "DO_NOT_TRACK=true", "AWS_EC2_METADATA_DISABLED=true", "NO_GCE_CHECK=true")
+	cmd.Env = append([]string{"HOME=" + dir, "PATH=" + os.Getenv("PATH"), "DO_NOT_TRACK=true", "AWS_EC2_METADATA_DISABLED=true", "NO_GCE_CHECK=true"}, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(t, cmd.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{}, 1)
+	go func() {
+		_ = cmd.Wait() // Its log says why it ended.
+		ended <- struct{}{}
+	}()
 	healthy := false
 	t.Cleanup(func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // With its workers, if any is left.
