@@ -77,8 +77,9 @@ const (
 	Annotated
 	// Late marks a span that a processor upstream released after others of its trace.
 	Late
-	// HistoryWhole and HistoryLost say what a processor upstream knew of the earlier parts of an incomplete trace.
+	// HistoryWhole says that a processor upstream knew all the earlier parts of an incomplete trace.
 	HistoryWhole
+	// HistoryLost says that it had lost some.
 	HistoryLost
 	// Overflow marks an added span that only carries events for which its parent had no room.
 	Overflow
