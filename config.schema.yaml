@@ -171,6 +171,10 @@ config:
                 action:
                   type: string
                   enum: [ignore, annotate, repair, drop]
+    remove_duplicate_usage:
+      type: boolean
+      default: false
+      description: Whether repair removes the counts of a duplicate model span, in place of writing zeros. MLflow needs it.
     retry_on_failure:
       type: object
       description: How output is retried.

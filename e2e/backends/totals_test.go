@@ -1,6 +1,7 @@
 package backends
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"strings"
@@ -20,18 +21,18 @@ var (
 
 var emitted = treatment{name: "emitted"}
 
-func TestPhoenix(t *testing.T) { measure(t, startPhoenix) }
+func TestPhoenix(t *testing.T) { measure(t, startPhoenix, "") }
 
-func TestMLflow(t *testing.T) { measure(t, startMLflow) }
+func TestMLflow(t *testing.T) { measure(t, startMLflow, "remove_duplicate_usage: true") }
 
 // measure prints the figures of docs/backends.md. Repair must help, and make no recording's total worse.
-func measure(t *testing.T, start func(*testing.T) backend) {
+func measure(t *testing.T, start func(*testing.T) backend, recommended string) {
 	t.Parallel()
 	b, all := start(t), recordings(t)
 	var table, details strings.Builder
 	table.WriteString("| Spans | Folder | Exact | Too high | Too low | Worse than emitted | Tokens shown | True tokens |\n|---|---|--:|--:|--:|--:|--:|--:|\n")
 	var asEmitted []agenttest.Tokens
-	for _, tr := range []treatment{emitted, {"repaired", "action: repair, " + *settings}} {
+	for _, tr := range []treatment{emitted, {"repaired", "action: repair, " + cmp.Or(*settings, recommended)}} {
 		p := tr.prepare(t, all)
 		shown := p.byRecording(store(t, b, tr.name, p), len(all))
 		if tr == emitted {

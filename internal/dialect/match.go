@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -96,11 +97,19 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 	s.scopeDigest = known.digest
 	s.match(known.rows, candidates)
 	if scope.Name() == "" {
-		// Some backends' exports drop the scope. Its dialects then tell one instrumentation from another.
-		for _, r := range s.rows[min(1, len(s.rows)):] {
-			s.scopeDigest += facts.Digest(r.Name)
+		s.scopeDigest = s.namespaces()
+	}
+}
+
+// namespaces has a bit for each prefix of the attributes' names. Where an export
+// has dropped the scope, it tells one instrumentation's spans from another's.
+func (s *span) namespaces() (set uint32) {
+	for i := range s.entries {
+		if prefix, _, dotted := strings.Cut(s.entries[i].name, "."); dotted && s.entries[i].hints&ours == 0 && !slices.Contains(otherNamespaces, prefix) {
+			set |= 1 << (facts.Digest(prefix) % 32)
 		}
 	}
+	return set
 }
 
 // match lists the rows that are certain and the candidates whose markers hold. Of a user's rows, only the first counts.

@@ -267,3 +267,38 @@ func TestRepairTakesTheCostOffADuplicate(t *testing.T) {
 	assert.InDelta(t, 0.5, out.Named("outer")[attr.Original+"gen_ai.usage.cost"], 0)
 	assert.Equal(t, b.Spans.Named("outer")["gen_ai.usage.cost"], whole(t, under(judge.Annotate), out).Named("outer")[attr.Original+"gen_ai.usage.cost"])
 }
+
+func TestDuplicateGetsZerosOrLosesItsCounts(t *testing.T) {
+	b, settings := agenttest.NewBuilder(1), under(judge.Repair)
+	b.Add(b.Add(agenttest.Root, "outer", 0, 100, agenttest.Chat(100, 10)), "inner", 1, 99, agenttest.Chat(100, 10))
+	assert.Equal(t, int64(0), whole(t, settings, b.Spans).Named("outer")["gen_ai.usage.input_tokens"])
+
+	settings.RemoveDuplicateUsage = true
+	once := whole(t, settings, b.Spans)
+	assert.NotContains(t, once.Named("outer"), "gen_ai.usage.input_tokens")
+	assert.Equal(t, agenttest.Tokens{Input: 100, Output: 10}, once.PlainSum())
+	assert.Equal(t, once.Canonical(), whole(t, settings, once).Canonical())
+}
+
+func TestOnlyRecordThatBackendsCanReadIsNotZeroed(t *testing.T) {
+	b := agenttest.NewBuilder(1)
+	outer := b.Add(agenttest.Root, "outer", 0, 100, agenttest.Chat(100, 10))
+	b.Add(b.Add(outer, "middle", 1, 99, agenttest.Chat(100, 10)), "inner", 2, 98, agenttest.Attributes{
+		"langfuse.observation.type": "generation", "langfuse.observation.usage_details": `{"input":100,"output":10}`,
+	})
+	out := whole(t, under(judge.Repair), b.Spans)
+	assert.Equal(t, agenttest.Tokens{Input: 100, Output: 10}, out.PlainSum())
+	assert.Equal(t, agenttest.Tokens{Input: 100, Output: 10}, out.Bill())
+}
+
+func TestInstrumentationsAreToldApartWithoutScopes(t *testing.T) {
+	for second, want := range map[string]int64{"acme.entity": 100, "gen_ai.request.seed": 200} {
+		b := agenttest.NewBuilder(1)
+		agent := b.Add(agenttest.Root, "agent", 0, 1000, agenttest.Agent("a"))
+		b.Add(agent, "one", 10, 500, agenttest.Chat(100, 10))
+		b.Add(agent, "other", 11, 499, agenttest.Chat(100, 10).With(agenttest.Attributes{second: 1}))
+		td := b.Spans.Traces()
+		td.ResourceSpans().At(0).ScopeSpans().At(0).Scope().SetName("")
+		assert.Equal(t, want, whole(t, under(judge.Annotate), agenttest.SpansOf(td)).Bill().Input, second)
+	}
+}

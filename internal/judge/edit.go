@@ -29,8 +29,8 @@ func (w *writer) edit(n *model.Node, span pack.Span) {
 		editCallID(attributes, w.reader.CallIDKeys(span.Span, span.Origin.Scope.Scope()), after.CallID)
 	}
 	if after.Usage != before.Usage {
-		// Some backends estimate the tokens of a model span that has no counts.
-		editUsage(attributes, w.reader.UsageEdits(span.Span, span.Origin.Scope.Scope(), before.Usage, after.Usage), n.Role == facts.Model)
+		edits := w.reader.UsageEdits(span.Span, span.Origin.Scope.Scope(), before.Usage, after.Usage)
+		editUsage(attributes, edits, n.Role == facts.Model && w.policy.writesZeros)
 	}
 }
 

@@ -148,7 +148,7 @@ func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
 	if mayDrop {
 		evaluation.markDropped()
 	}
-	result := write(evaluation, t.judge.reader, spans, t.released, release{number: before.Parts + 1, late: before.GenAI, settings: t.judge.policy.digest})
+	result := write(evaluation, t.judge, spans, t.released, release{number: before.Parts + 1, late: before.GenAI, settings: t.judge.policy.digest})
 	result.History = history.History{
 		Facts: t.encodeHistory(), Parts: before.Parts + 1, GenAI: true, Incomplete: t.model.Incomplete, Lost: t.model.HistoryLost,
 	}

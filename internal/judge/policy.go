@@ -37,6 +37,8 @@ type Policy struct {
 	// overrides has the digest of each override's conditions, by which a history names it whatever its place.
 	overrides      []uint32
 	trustsUpstream bool
+	// writesZeros is for backends that estimate the tokens of a model span with no counts.
+	writesZeros bool
 	// digest is equal for settings that judge alike.
 	digest uint32
 }
@@ -46,7 +48,7 @@ func (p *Policy) Overrides() []uint32 { return p.overrides }
 
 // Compile checks the settings. Each error names the key, its value and what is allowed.
 func Compile(s Settings) (*Policy, error) {
-	p := &Policy{contract: s.Contract, options: model.Options{Tolerance: s.EndTimeTolerance}}
+	p := &Policy{contract: s.Contract, writesZeros: !s.RemoveDuplicateUsage, options: model.Options{Tolerance: s.EndTimeTolerance}}
 	p.trustsUpstream, s.TrustUpstream = s.TrustUpstream == nil || *s.TrustUpstream, nil
 	p.digest = digestOf(s)
 	var err error

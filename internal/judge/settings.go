@@ -40,6 +40,8 @@ type Settings struct {
 	// Rules gives single rules, by name, an action of their own.
 	Rules          map[string]RuleSettings `mapstructure:"rules"`
 	rules.Contract `mapstructure:",squash"`
+	// RemoveDuplicateUsage makes repair remove a duplicate model span's counts, in place of writing zeros.
+	RemoveDuplicateUsage bool `mapstructure:"remove_duplicate_usage"`
 	// EndTimeTolerance is the clock noise allowed between spans.
 	EndTimeTolerance time.Duration `mapstructure:"end_time_tolerance"`
 	// IgnoreTools are RE2 patterns for the whole names of tools that never get a span.

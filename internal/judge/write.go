@@ -16,6 +16,7 @@ import (
 // writer carries an evaluation over to the spans. It is the only code that changes them.
 type writer struct {
 	*Evaluation
+	policy *Policy
 	reader *dialect.Reader
 	// spans are the input's last: the first released have left.
 	spans    []pack.Span
@@ -40,8 +41,8 @@ type release struct {
 	settings uint32
 }
 
-func write(e *Evaluation, reader *dialect.Reader, spans []pack.Span, released int, this release) Result {
-	w := &writer{Evaluation: e, reader: reader, spans: spans, released: released}
+func write(e *Evaluation, j *Judge, spans []pack.Span, released int, this release) Result {
+	w := &writer{Evaluation: e, policy: j.policy, reader: j.reader, spans: spans, released: released}
 	w.result = Result{Verdict: e.Verdict, Copies: len(e.Copies), Replaced: len(e.stale) + e.Overflows, Spans: make([]pack.Span, 0, len(spans))}
 	w.result.Unread = e.UnreadSpans()
 	e.Remove(e.stale)

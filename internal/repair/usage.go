@@ -2,6 +2,7 @@ package repair
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
@@ -25,11 +26,25 @@ func (m *repairer) takeUsageOffTool(f *rules.Finding) {
 
 func zeroDuplicate(f *rules.Finding) {
 	n := cmp.Or(f.Copy, f.Node)
+	if isOnlyPlainRecord(n) {
+		return
+	}
 	for _, total := range facts.Totals {
 		if editable(n) && rules.Repeats(n, n.Now.Usage, total) {
 			n.Now.Usage.Take(total, facts.Usage{})
 		}
 	}
+}
+
+// isOnlyPlainRecord reports whether a duplicate must keep its counts, because the
+// span that bills has its own in a payload, where most backends do not look.
+func isOnlyPlainRecord(n *model.Node) bool {
+	if n.ModelCall == nil {
+		return false
+	}
+	spans := n.ModelCall.Spans
+	first := slices.IndexFunc(spans, func(other *model.Node) bool { return other.Usage.Any() && !other.Is(facts.UsageInContent) })
+	return first > 0 && spans[first] == n && spans[0].Is(facts.UsageInContent)
 }
 
 func (m *repairer) reconcile(f *rules.Finding) {
