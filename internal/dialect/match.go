@@ -97,17 +97,20 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 	s.scopeDigest = known.digest
 	s.match(known.rows, candidates)
 	if scope.Name() == "" {
-		s.scopeDigest = s.namespaces()
+		s.scopeDigest = s.standInForScope()
 	}
 }
 
-// namespaces has a bit for each prefix of the attributes' names. Where an export
-// has dropped the scope, it tells one instrumentation's spans from another's.
-func (s *span) namespaces() (set uint32) {
+// standInForScope tells one instrumentation's spans from another's where an export has
+// dropped the scope. It goes by the prefixes of the attributes' names, and by the dialects.
+func (s *span) standInForScope() (set uint32) {
 	for i := range s.entries {
 		if prefix, _, dotted := strings.Cut(s.entries[i].name, "."); dotted && s.entries[i].hints&ours == 0 && !slices.Contains(otherNamespaces, prefix) {
 			set |= 1 << (facts.Digest(prefix) % 32)
 		}
+	}
+	for _, r := range s.rows {
+		set += facts.Digest(r.Name)
 	}
 	return set
 }
