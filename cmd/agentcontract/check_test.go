@@ -163,3 +163,18 @@ func TestTruncatedExportIsToldInEveryFormat(t *testing.T) {
 	}
 	assert.Zero(t, cli(string(export), "check", "--fail-on", "warning", "-").status)
 }
+
+func TestDoubtsAcrossTracesTripTheGate(t *testing.T) {
+	const recordings = "../../testdata/"
+	for rule, files := range map[string][]string{
+		"usage_uncertain": {recordings + "frameworks/langgraph-openinference/cached_anthropic.json"},
+		"span_unread":     {recordings + "reported/own_dialect.json", recordings + "corpus/vercel-ai-genai/clean.json"},
+	} {
+		assert.Zero(t, cli("", append([]string{"check"}, files...)...).status, rule)
+		done := cli("", append([]string{"check", "--fail-on", "warning", "--format", "json"}, files...)...)
+		assert.Equal(t, 1, done.status, rule)
+		assert.Contains(t, done.stdout, "warning "+rule)
+		assert.Zero(t, cli("", append([]string{"check", "--fail-on", "warning", "--baseline", write(t, done.stdout)}, files...)...).status, rule)
+	}
+	assert.Zero(t, cli("", "check", "--fail-on", "warning", recordings+"reported/equal_counts_two_users.json").status)
+}

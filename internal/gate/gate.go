@@ -98,16 +98,24 @@ func (r *Result) Fails() bool { return len(r.Reasons) > 0 }
 
 func tally(r *report.Report) []*Tally {
 	byKind := map[Kind]*Tally{}
+	add := func(kind Kind, level rules.Level, example string) {
+		if byKind[kind] == nil {
+			byKind[kind] = &Tally{Kind: kind, Level: level, example: example}
+		}
+		byKind[kind].Count++
+	}
 	for _, trace := range r.Traces {
 		for _, f := range trace.Findings {
-			if f.Repaired {
-				continue
+			if !f.Repaired {
+				add(Kind{f.Rule, f.Service}, f.Level, fmt.Sprintf("%s (trace %s)", f.Message, trace.TraceID))
 			}
-			kind := Kind{f.Rule, f.Service}
-			if byKind[kind] == nil {
-				byKind[kind] = &Tally{Kind: kind, Level: f.Level, example: fmt.Sprintf("%s (trace %s)", f.Message, trace.TraceID)}
-			}
-			byKind[kind].Count++
+		}
+		// These two doubts are no findings of one trace, and yet must not pass as if there were none.
+		if trace.RepeatedRequests > 0 {
+			add(Kind{rules.UsageUncertain.Name, trace.Service}, rules.Warning, fmt.Sprintf("another trace bills the same model call (trace %s)", trace.TraceID))
+		}
+		if trace.UnreadSpans > 0 && trace.Verdict == noVerdict {
+			add(Kind{rules.SpanUnread.Name, trace.Service}, rules.Warning, fmt.Sprintf("spans look like model calls or tools, and none is read (trace %s)", trace.TraceID))
 		}
 	}
 	tallies := slices.AppendSeq([]*Tally{}, maps.Values(byKind))

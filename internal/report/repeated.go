@@ -20,10 +20,10 @@ type billedCall struct {
 	scope, response uint32
 }
 
-func (b *billedCalls) add(t *model.Trace, number int) {
+func (b *billedCalls) add(t *model.Trace, index int) {
 	for _, m := range t.ModelCalls {
 		n := m.Spans[0]
-		call := billedCall{tokens: [2]int64{n.Bill[facts.Input], n.Bill[facts.Output]}, start: m.Start, end: m.End, trace: number, scope: n.Scope}
+		call := billedCall{tokens: [2]int64{n.Bill[facts.Input], n.Bill[facts.Output]}, start: m.Start, end: m.End, trace: index, scope: n.Scope}
 		if m.ResponseID != "" {
 			call.response = facts.Digest(m.ResponseID)
 		}
@@ -36,9 +36,9 @@ func (b *billedCalls) add(t *model.Trace, number int) {
 // maxNeighbours is how many earlier calls with equal counts are compared with each.
 const maxNeighbours = 8
 
-// repeated counts the calls that another trace bills too. They have equal counts, and
+// markRepeated counts, on each trace, the calls that another bills too. They have equal counts, and
 // either one response id, or two scopes of which one's span lies within the other's.
-func (b billedCalls) repeated() (count int) {
+func (b billedCalls) markRepeated(traces []Trace) (count int) {
 	slices.SortFunc(b, func(x, y billedCall) int {
 		return cmp.Or(slices.Compare(x.tokens[:], y.tokens[:]), cmp.Compare(x.start, y.start), cmp.Compare(y.end, x.end))
 	})
@@ -53,6 +53,7 @@ func (b billedCalls) repeated() (count int) {
 			firstTrace[response{call.tokens, call.response}] = call.trace
 		}
 		if seen && first != call.trace || slices.ContainsFunc(b[max(0, i-maxNeighbours):i], call.liesWithin) {
+			traces[call.trace].RepeatedRequests++
 			count++
 		}
 	}

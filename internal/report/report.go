@@ -84,6 +84,9 @@ type Trace struct {
 	Findings     []Finding     `json:"findings"`
 	// Waterfalls is set for the page, on traces with findings.
 	Waterfalls *Waterfalls `json:"waterfalls,omitempty"`
+	// RepeatedRequests and UnreadSpans are this trace's share of the report's.
+	RepeatedRequests int `json:"repeated_requests,omitempty"`
+	UnreadSpans      int `json:"unread_spans,omitempty"`
 }
 
 // Call is one tool call.
@@ -118,16 +121,17 @@ func (s *Stream) Check(waterfalls bool) *Report {
 	all, services, groups := tally{}, tally{}, tally{}
 	unread, billed := unreadByScope{}, billedCalls{}
 	for t := range s.evaluations {
-		unread.add(t.UnreadSpans())
 		number := len(r.Traces) + 1
-		billed.add(t.Trace, number)
+		billed.add(t.Trace, len(r.Traces))
 		all.add(t, number, func(*facts.Span) string { return "" })
 		services.add(t, number, func(span *facts.Span) string { return span.Service })
 		if s.by != "" {
 			inheritGroups(t)
 			groups.add(t, number, func(span *facts.Span) string { return span.Group })
 		}
-		described := describe(t)
+		described, unreadSpans := describe(t), t.UnreadSpans()
+		described.UnreadSpans = len(unreadSpans)
+		unread.add(unreadSpans)
 		if r.Summary.Verdicts[described.Verdict]++; t.HasGenAI {
 			r.Summary.RedeliveredSpans += len(t.Copies)
 		}
@@ -137,7 +141,7 @@ func (s *Stream) Check(waterfalls bool) *Report {
 		r.Traces = append(r.Traces, described)
 	}
 	r.Summary.Totals, r.Services, r.Groups = all.group("", 0).Totals, services.sorted(), groups.sorted()
-	r.Summary.RepeatedRequests = billed.repeated()
+	r.Summary.RepeatedRequests = billed.markRepeated(r.Traces)
 	r.Unread = unread.sorted()
 	return r
 }

@@ -31,9 +31,10 @@ type Verdict struct {
 // Compare returns the verdict on a report.
 func Compare(r Report, truth catalog.Truth) (v Verdict) {
 	var input, output int64
-	fired := map[string]bool{"span_unread": len(r.Unread) > 0, "repeated_requests": r.Summary.RepeatedRequests > 0}
+	fired := map[string]bool{"span_unread": len(r.Unread) > 0}
 	for _, trace := range r.Traces {
 		input, output = input+trace.Input, output+trace.Output
+		fired["repeated_requests"] = fired["repeated_requests"] || trace.Repeated > 0
 		for _, f := range trace.Findings {
 			if f.Level == "error" && !fired[f.Rule] {
 				v.Errors = append(v.Errors, f.Rule)

@@ -3,14 +3,8 @@ package verdict
 
 // Report is the part of the CLI's JSON report that is compared.
 type Report struct {
-	Summary Summary
-	Traces  []Trace
-	Unread  []Unread
-}
-
-// Summary has the doubt that concerns no one trace.
-type Summary struct {
-	RepeatedRequests int `json:"repeated_requests"`
+	Traces []Trace
+	Unread []Unread
 }
 
 // Unread is a scope whose spans were not read.
@@ -23,6 +17,7 @@ type Trace struct {
 	Output   int64  `json:"output_tokens"`
 	Calls    []Call
 	Findings []Finding
+	Repeated int `json:"repeated_requests"`
 }
 
 // Call is a tool call as it was reported.

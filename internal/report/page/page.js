@@ -53,9 +53,11 @@ function showTotals() {
     card("Errors", s.errors, s.errors ? "error" : "clean", "the trace misleads"),
     card("Warnings", s.warnings, s.warnings ? "warning" : "clean", "the trace may mislead"),
   );
-  if (s.usage_missing) {
-    byId("caveat").textContent = `Tokens are lower bounds: no span has the counts of ${plural(s.usage_missing, "model call")}.`;
-  }
+  byId("caveat").textContent = [
+    s.usage_missing && `Tokens are lower bounds: no span has the counts of ${plural(s.usage_missing, "model call")}.`,
+    s.usage_uncertain && `Tokens may be wrong: usage_uncertain doubts ${plural(s.usage_uncertain, "count")}.`,
+    s.repeated_requests && `Tokens may be too high: ${plural(s.repeated_requests, "model call")} billed in another trace too.`,
+  ].filter(Boolean).join(" ");
 }
 
 function showUnread() {
