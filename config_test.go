@@ -63,6 +63,10 @@ func TestBadSettingNamesKeyValueAndWhatIsAllowed(t *testing.T) {
 		"dialects: [{name: a, match: {scope: a}, role: {from: kind}}]":            {"dialects::0::role::from", "kind"},
 		"dialects: [{name: a, match: {scope: a}, keys: {model: ['']}}]":           {"dialects::0::keys::model"},
 		"dialects: [{name: a, match: {scope: a}, keys: {tokens_in: a}}]":          {"dialects", "tokens_in"},
+		"dialects: [{name: a, match: {scope: a}, failed_when: 'ok == false'}]":    {"dialects::0::failed_when", "KEY=VALUE"},
+		"dialects: [{name: a, match: {attribute: 'a.*'}, role: {tool: t}}]":       {"dialects::0::match::attribute", "a.*"},
+		"dialects: [{name: a, match: {scope: a}, keys: {model: 'a.*'}}]":          {"dialects::0::keys::model", "no *"},
+		"dialects: [{name: a, match: {scope: a}, role: {tool: 't*k'}}]":           {"dialects::0::role::tool", "t*k"},
 		"dialects: [{name: a, match: {scope: a}}]":                                {"dialects::0::role and keys"},
 	} {
 		_, err := load(t, text)

@@ -17,7 +17,7 @@ var conventions = Dialect{
 		Tool:      list{"execute_tool"},
 		Chain:     list{"chain"},
 		Step:      list{"agent_step", "plan", "execute_task"},
-		Other:     list{"create_agent", "retrieval", "fetch_response", "*_memory", "*_memory_store"},
+		Other:     list{"create_agent", "retrieval", "rerank", "fetch_response", "*_memory", "*_memory_store"},
 	},
 	Keys: Keys{
 		InputTokens:     list{"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"},

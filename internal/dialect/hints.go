@@ -9,7 +9,7 @@ import (
 )
 
 // hint is what the words of an attribute's name suggest, in any dialect or none.
-type hint uint16
+type hint uint32
 
 const (
 	// ours is a name under the processor's own prefix.
@@ -25,10 +25,17 @@ const (
 	toolName
 	// kind says what sort of span it is.
 	kind
-	// decision may say that a call was refused. refusalFlag does so by being true, and permission is about the call as a whole.
+	// decision may say that something was refused, and refusalFlag does so by being true.
 	decision
 	refusalFlag
+	// control marks a name that is about running a tool, and not about what the tool works on. permission is about the call as a whole.
+	control
 	permission
+	// infrastructure is a name that only a span of a database, a queue or an HTTP request has.
+	infrastructure
+	// cacheCount and reasoningCount are those classes, in no built-in dialect.
+	cacheCount
+	reasoningCount
 	// unknownCount is an input or output count that is no subset, estimate or sum, in no built-in dialect.
 	unknownCount
 )
@@ -72,26 +79,32 @@ func hintsOf(name string) (hints hint) {
 		return 0
 	}
 	w := wordsOf(strings.ToValidUTF8(name, ""))
+	if len(w) > 1 && (w[0] == "db" || w[0] == "messaging" || w[0] == "http") {
+		return infrastructure
+	}
 	if len(w) == 0 || len(w) > 1 && slices.Contains(otherNamespaces, w[0]) {
 		return 0
 	}
 	stem := w[:len(w)-1]
-	counts := w.has("tokens", "token", "usage") && !w.has("max", "limit", "per", "rate", "remaining", "budget", "cost", "time", "ms", "ttl", "expires")
+	counts := w.has("tokens", "token", "usage") && !w.has("max", "limit", "per", "rate", "remaining", "budget", "cost", "time", "ms", "ttl", "expires", "bytes", "seconds", "quota")
 	isFlag := w.endsIn("blocked", "denied", "rejected")
 	for bit, holds := range map[hint]bool{
-		inputCount:   counts && w.has("input", "prompt", "in"),
-		outputCount:  counts && w.has("output", "completion", "out", "candidates", "generated", "response"),
-		otherCount:   counts && w.has("tokens", "token") && w.endsIn("tokens", "count", "total", "used"),
-		unknownCount: counts && !w.has("cache", "cached", "details", "audio", "text", "image", "video", "reasoning", "tool", "prediction", "estimated", "estimate", "total", "cumulative", "aggregated", "session"),
-		modelName:    w.endsIn("model") || w.endsIn("name", "id") && stem.endsIn("model", "llm"),
-		prompt:       !counts && w.has("prompt", "prompts", "messages", "completion", "temperature"),
-		answer:       w.has("output", "outputs", "response", "result", "completion"),
-		usageObject:  w.has("usage"),
-		toolName:     w.endsIn("tool") || w.endsIn("name", "id") && (stem.endsIn("tool") || stem.has("tool") && stem.endsIn("call", "use")),
-		kind:         w.endsIn("type", "kind", "subtype", "op", "operation") || w.endsIn("name") && stem.endsIn("operation"),
-		decision:     isFlag || w.endsIn("decision", "verdict") || w.has("permission", "approval", "policy") && w.endsIn("result", "status", "outcome", "action", "permission", "approval"),
-		refusalFlag:  isFlag,
-		permission:   w.has("permission", "approval"),
+		inputCount:     counts && w.has("input", "prompt", "in"),
+		outputCount:    counts && w.has("output", "completion", "out", "candidates", "generated", "response"),
+		otherCount:     counts && w.has("tokens", "token") && w.endsIn("tokens", "count", "total", "used"),
+		unknownCount:   counts && !w.has("cache", "cached", "details", "audio", "text", "image", "video", "reasoning", "tool", "prediction", "estimated", "estimate", "total", "cumulative", "aggregated", "session"),
+		modelName:      w.endsIn("model") || w.endsIn("name", "id") && stem.endsIn("model", "llm"),
+		prompt:         !counts && w.has("prompt", "prompts", "messages", "completion", "temperature") && (!w.has("messages") || !w.endsIn("count", "length")),
+		answer:         w.has("output", "outputs", "response", "result", "completion", "metrics"),
+		usageObject:    w.has("usage"),
+		toolName:       w.endsIn("tool") && (len(w) == 1 || stem.has("agent", "ai", "llm", "mcp")) || w.endsIn("name", "id") && (stem.endsIn("tool") || stem.has("tool") && stem.endsIn("call", "use")),
+		kind:           w.endsIn("type", "kind", "subtype", "op", "operation") || w.endsIn("name") && stem.endsIn("operation"),
+		decision:       isFlag || w.endsIn("decision", "verdict") || w.has("permission", "approval", "policy") && w.endsIn("result", "status", "outcome", "action", "permission", "approval"),
+		refusalFlag:    isFlag,
+		permission:     w.has("permission") || w.has("approval") && w.has("tool", "agent"),
+		control:        len(w) == 1 || w[0] == "approval" || w.has("tool", "mcp", "gateway", "proxy", "guard", "guardrail", "guardrails", "hook", "agent", "policy", "permission", "security"),
+		cacheCount:     counts && w.has("cache", "cached") && !w.has("no", "non", "miss"),
+		reasoningCount: counts && w.has("reasoning", "thoughts", "thinking"),
 	} {
 		if holds {
 			hints |= bit

@@ -48,8 +48,11 @@ func (s *span) describeName(name string) nameInfo {
 		return info
 	}
 	info := nameInfo{s.table.byAttribute[name], hintsOf(name)}
-	if info.rows != (rowSet{}) || info.hints&(inputCount|outputCount) == 0 {
+	if info.hints&(inputCount|outputCount) == 0 {
 		info.hints &^= unknownCount
+	}
+	if info.rows != (rowSet{}) {
+		info.hints &^= unknownCount | cacheCount | reasoningCount
 	}
 	return s.names.keep(name, info)
 }

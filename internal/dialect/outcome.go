@@ -11,6 +11,11 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
 
+// toolFailures are what applications commonly write on a tool's span in place of a status.
+var toolFailures = conditions(Patterns{
+	"tool.success=false", "gen_ai.tool.success=false", "tool.status=error", "tool.status=fail*", "gen_ai.tool.status=fail*", "tool.is_error=true",
+})
+
 // readTool reads which call a tool span is, and what became of it.
 func (s *span) readTool() {
 	if s.Name == "" {
@@ -28,6 +33,10 @@ func (s *span) readTool() {
 	}
 	s.Arguments = digestArguments(s.firstOf(func(k *Keys) []string { return k.ToolArguments }))
 	s.readResult(cmp.Or(s.result(), s.likelyResult()))
+	if exception, threw := s.event("exception"); threw {
+		s.Mark(facts.Failed, strings.EqualFold(eventText(exception, "exception.escaped"), "true"))
+	}
+	s.Mark(facts.Failed, s.holds(toolFailures))
 	if outcome := refusalIn(s.source.Status().Message()); outcome != 0 {
 		s.conclude(outcome, true)
 	}
@@ -65,6 +74,8 @@ func (s *span) readResult(result string) {
 	s.conclude(outcome, outcome != 0)
 	// Agno prints its own result object.
 	s.Mark(facts.Failed, strings.HasPrefix(result, "status='failure'"))
+	// So does MCP's Python client.
+	s.Mark(facts.Failed, strings.HasPrefix(result, "meta=") && strings.HasSuffix(result, " isError=True"))
 	if !strings.HasPrefix(result, "{") {
 		return
 	}
@@ -151,8 +162,9 @@ func (s *span) conclude(outcome facts.Outcome, condition bool) {
 func (s *span) readDecisions() {
 	if s.hints&decision != 0 {
 		for i := range s.entries {
-			// Beneath a tool, any other refusal may be of the tool's own work.
-			if e := &s.entries[i]; e.hints&decision != 0 && (s.Role == facts.Tool || e.hints&permission != 0) {
+			// A tool that ran may well decline a loan, or find a card blocked.
+			e := &s.entries[i]
+			if e.hints&decision != 0 && (e.hints&permission != 0 || s.Role == facts.Tool && (e.hints&control != 0 || s.Is(facts.Failed))) {
 				s.conclude(facts.Rejected, refuses(e))
 			}
 		}

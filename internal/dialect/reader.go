@@ -172,7 +172,7 @@ func (s *span) firstOf(keys func(*Keys) []string) string {
 // settle clears what the role makes meaningless.
 func (s *span) settle() {
 	if s.Role == facts.UsageOnly && !s.Usage.Any() && s.BadCount == "" {
-		s.Role = facts.Auxiliary
+		s.Role, s.unknownOperation = facts.Auxiliary, s.unknownOperation || !s.has(attr.Operation) && !s.Is(facts.Failed)
 	}
 	if s.Role != facts.Tool {
 		s.CallID, s.Arrived.CallID, s.EchoedID, s.Arguments, s.BadOutcome = "", "", "", 0, ""

@@ -95,6 +95,10 @@ func newTable(builtin, custom []Dialect) *Table {
 	return t
 }
 
+var conditionForm = regexp.MustCompile(`^[^=*]*[^=*!<> ](=\*?([^=* ][^*]*)?\*?)?$`)
+
+func hasStar(text string) bool { return strings.Contains(text, "*") }
+
 func validate(prefix string, d *Dialect, earlier []Dialect) error {
 	var errs []error
 	fail := func(format string, arguments ...any) { errs = append(errs, fmt.Errorf(prefix+format, arguments...)) }
@@ -110,13 +114,22 @@ func validate(prefix string, d *Dialect, earlier []Dialect) error {
 			break
 		}
 	}
+	for key, patterns := range map[string]Patterns{"match::attribute": d.Match.Attribute, "failed_when": d.FailedWhen, "rejected_when": d.RejectedWhen} {
+		for _, pattern := range patterns {
+			if !conditionForm.MatchString(pattern) {
+				fail("%s has %q; it must be KEY or KEY=VALUE, with no space beside the = and a * only at the value's start or end", key, pattern)
+			}
+		}
+	}
 	roles := map[string]string{}
 	for key, values := range lists(d.Role) {
 		for _, value := range values {
 			if other, taken := roles[strings.ToLower(value)]; taken && other != key {
 				fail("role::%s has %q, and so has role::%s; a value must have one role", key, value, other)
 			}
-			roles[strings.ToLower(value)] = key
+			if roles[strings.ToLower(value)] = key; hasStar(strings.Trim(value, "*")) {
+				fail("role::%s has %q; a * may be only at the start or the end", key, value)
+			}
 		}
 	}
 	if d.Role.From != "" && len(roles) == 0 {
@@ -126,6 +139,9 @@ func validate(prefix string, d *Dialect, earlier []Dialect) error {
 	for key, names := range lists(d.Keys) {
 		if declared += len(names); slices.Contains(names, "") {
 			fail("keys::%s has an empty name; each must be the key of an attribute", key)
+		}
+		if i := slices.IndexFunc(names, hasStar); i >= 0 && key != "cost" {
+			fail("keys::%s has %q; each must be a whole key, with no *", key, names[i])
 		}
 	}
 	if declared == 0 && d.InputIncludesCache == nil && d.OutputIncludesReasoning == nil {

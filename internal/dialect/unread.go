@@ -1,11 +1,12 @@
 package dialect
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
@@ -18,55 +19,119 @@ const maxUnreadKeys = 12
 // Nothing is read from it: a guess that is wrong would be a wrong bill that looks right.
 func (s *span) noteIfUnread() {
 	unknown := s.Role == facts.Other || s.Role == facts.Auxiliary && s.unknownOperation
-	if !unknown || s.Is(facts.Synthetic) || slices.ContainsFunc(s.rows, func(r *row) bool { return r.hasInternals }) {
+	if s.Is(facts.Synthetic) || !unknown && s.Role != facts.Step && s.Role != facts.Chain || s.Usage.Any() {
 		return
 	}
-	resemblance := s.resemblance()
+	var resemblance facts.Trait
+	switch {
+	case unknown && !slices.ContainsFunc(s.rows, func(r *row) bool { return r.hasInternals }):
+		resemblance = s.resemblance()
+	case s.hints&modelName != 0 && s.hasUnknownTotals():
+		// A dialect's own inner spans often quote a model call. Only a model and counts of the application's tell of another.
+		resemblance = facts.LooksLikeModel
+	}
 	if resemblance == 0 {
 		return
 	}
-	var keys []string
+	s.Traits |= resemblance
+	s.UnreadScope, s.UnreadKeys = s.scope.Name(), strings.Join(s.unreadKeys(), " ")
+}
+
+// unreadKeys returns the names that are signs, and as far as there is room the others with the same prefix.
+func (s *span) unreadKeys() (keys []string) {
+	var others []string
 	for i := range s.entries {
-		if e := &s.entries[i]; e.hints&^(ours|decision|refusalFlag|permission) != 0 {
+		if e := &s.entries[i]; e.hints&^(ours|decision|refusalFlag|control|permission|infrastructure) != 0 {
 			keys = append(keys, e.name)
+		} else if len(e.name) <= maxCachedName {
+			others = append(others, e.name)
 		}
 	}
 	slices.Sort(keys)
-	s.Traits |= resemblance
-	s.UnreadScope, s.UnreadKeys = s.scope.Name(), strings.Join(keys[:min(len(keys), maxUnreadKeys)], " ")
+	slices.Sort(others)
+	keys = keys[:min(len(keys), maxUnreadKeys)]
+	for _, name := range others {
+		prefix, _, dotted := strings.Cut(name, ".")
+		if dotted && len(keys) < maxUnreadKeys && slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, prefix+".") }) {
+			keys = append(keys, name)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
-// doubtUnreadCounts looks at a model call that only the conventions read, for tokens that they may leave out:
-// a second pair of counts that differs from the first, or thoughts in a payload of Gemini's.
-func (s *span) doubtUnreadCounts() {
-	if !s.isModelCall() || !s.Usage.Any() || s.Doubt != 0 || slices.ContainsFunc(s.rows[1:], func(r *row) bool { return !r.onlyHabits }) {
-		return
-	}
-	mayHideThoughts := s.Usage[facts.Reasoning] == 0 && s.Extra[facts.Output] == 0 && s.family() == gemini
-	if s.hints&unknownCount == 0 && !mayHideThoughts {
-		return
+// hasUnknownTotals reports whether an input and an output count that no dialect lists differ from all that were read.
+func (s *span) hasUnknownTotals() bool {
+	if s.hints&unknownCount == 0 {
+		return false
 	}
 	var differing hint
+	tokens := s.Tokens()
 	for i := range s.entries {
-		e := &s.entries[i]
-		if e.hints&unknownCount != 0 {
-			if count, _ := parseCount(e.value); count > 0 && !slices.Contains(s.Usage[:], count) && !slices.Contains(new(s.Tokens())[:], count) {
+		if e := &s.entries[i]; e.hints&unknownCount != 0 {
+			if count, _ := parseCount(e.value); count > 0 && !slices.Contains(s.Usage[:], count) && !slices.Contains(tokens[:], count) {
 				differing |= e.hints
 			}
 		}
-		if mayHideThoughts && e.hints&answer != 0 && countsThoughts.MatchString(e.value.Str()) {
-			s.Doubt = facts.HasUnreadCounts
-		}
 	}
-	s.doubtIf(facts.HasUnreadCounts, s.Doubt != 0 || differing&inputCount != 0 && differing&outputCount != 0)
+	return differing&inputCount != 0 && differing&outputCount != 0
 }
 
-var countsThoughts = regexp.MustCompile(`"thoughts(TokenCount|_token_count)": ?[1-9]`)
+// doubtUnreadCounts looks at a model call for tokens that its dialects may have left out.
+func (s *span) doubtUnreadCounts() {
+	if !s.isModelCall() || !s.Usage.Any() || s.Doubt != 0 {
+		return
+	}
+	stated := s.usage.merged().stated
+	lacksTotal := !stated[facts.Input] && !stated[uncached] || !stated[facts.Output]
+	if lacksTotal && s.Role == facts.Model && !s.Is(facts.Embedding|facts.Failed) && s.BadCount == "" {
+		s.Doubt = facts.LacksTotal
+	} else if !slices.ContainsFunc(s.rows[1:], func(r *row) bool { return !r.onlyHabits && r != s.custom }) {
+		// A built-in dialect knows all its emitter's keys.
+		s.doubtIf(facts.HasUnreadCounts, s.hasUnknownTotals() || s.hasUnknownPart())
+	}
+}
+
+// hasUnknownPart reports whether an attribute that was not read has cached or reasoning tokens that cannot be inside their total.
+func (s *span) hasUnknownPart() bool {
+	tokens, family := s.Tokens(), s.family()
+	if s.hints&(cacheCount|reasoningCount) == 0 && family == 0 {
+		return false
+	}
+	// Gemini counts its thoughts apart, however few they are.
+	mostReasoning := tokens[facts.Output]
+	if family == gemini && tokens[facts.Reasoning] == 0 {
+		mostReasoning = 0
+	}
+	for i := range s.entries {
+		var cached, reasoning int64
+		switch e := &s.entries[i]; {
+		case e.hints&cacheCount != 0:
+			cached, _ = parseCount(e.value)
+		case e.hints&reasoningCount != 0:
+			reasoning, _ = parseCount(e.value)
+		case e.hints&answer != 0 && family == gemini:
+			reasoning = max(countIn(e.value.Str(), `"thoughtsTokenCount":`), countIn(e.value.Str(), `"thoughts_token_count":`))
+		case e.hints&answer != 0 && family != 0:
+			cached = countIn(e.value.Str(), `"cache_read_input_tokens":`) + countIn(e.value.Str(), `"cache_creation_input_tokens":`)
+		}
+		if cached > tokens[facts.Input] || reasoning > mostReasoning {
+			return true
+		}
+	}
+	return false
+}
+
+// countIn returns the number that follows a key in a payload, or 0.
+func countIn(payload, key string) int64 {
+	_, rest, _ := strings.Cut(payload, key)
+	return gjson.Parse(rest[:min(len(rest), 24)]).Int()
+}
 
 // resemblance returns LooksLikeModel, LooksLikeTool or neither. One count alone is not enough: applications have those too.
 func (s *span) resemblance() facts.Trait {
 	var signs signs
-	if s.hints&^ours != 0 {
+	if s.hints&^(ours|infrastructure) != 0 {
 		for i := range s.entries {
 			signs.add(s.entries[i].hints, s.entries[i].value)
 		}
@@ -82,9 +147,10 @@ func (s *span) resemblance() facts.Trait {
 	}
 	const bothCounts, anyCount = inputCount | outputCount, inputCount | outputCount | otherCount
 	switch {
-	case signs.hints&bothCounts == bothCounts || signs.model || signs.hints&modelName != 0 && signs.hints&(anyCount|prompt) != 0:
+	case signs.hints&bothCounts == bothCounts || signs.model || signs.hints&modelName != 0 && signs.hints&anyCount != 0,
+		signs.knownModel && signs.hints&prompt != 0, s.has(attr.Model) && (s.has(attr.Operation) || s.has("gen_ai.response.id")):
 		return facts.LooksLikeModel
-	case signs.tool || signs.hints&toolName != 0 || namesATool(s.source.Name()):
+	case signs.tool || signs.hints&toolName != 0 || s.hints&infrastructure == 0 && namesATool(s.source.Name()):
 		return facts.LooksLikeTool
 	}
 	return 0
@@ -94,6 +160,8 @@ func (s *span) resemblance() facts.Trait {
 type signs struct {
 	hints       hint
 	model, tool bool
+	// knownModel is set by the name of a model that is plainly a language model.
+	knownModel bool
 }
 
 // maxKindBytes is longer than any name of a kind of span.
@@ -114,10 +182,11 @@ func (s *signs) add(hints hint, value pcommon.Value) {
 		return
 	}
 	s.hints |= hints & (modelName | toolName)
+	s.knownModel = s.knownModel || hints&modelName != 0 && (facts.Maker(text) != "" || strings.ContainsAny(text, "-:/") && !strings.Contains(text, " "))
 	if hints&kind != 0 && len(text) <= maxKindBytes {
 		w := wordsOf(strings.ToValidUTF8(text, ""))
 		s.tool = s.tool || w.has("tool", "toolcall") && !w.has("list", "choice", "definition") || slices.Equal(w, words{"function", "call"})
-		s.model = s.model || w.has("llm", "generation", "inference") || w.has("chat") && w.has("model", "completion", "completions")
+		s.model = s.model || w.has("llm") || w.has("generation", "inference") && (len(w) == 1 || w.has("text", "model", "chat")) || w.has("chat") && w.has("model", "completion", "completions")
 	}
 }
 
@@ -137,6 +206,6 @@ func namesATool(name string) bool {
 		return false
 	}
 	w := wordsOf(strings.ToValidUTF8(name, ""))
-	return w.has("tool") && !w.has("list", "register", "load", "choice", "select", "selection", "definition", "schema") &&
+	return w.has("tool") && !w.has("list", "registry", "repository", "register", "load", "choice", "select", "selection", "definition", "schema") &&
 		(w[0] == "tool" || w.endsIn("tool") || w.has("call", "acall", "run", "arun", "running", "execute", "invoke", "invoker", "use"))
 }

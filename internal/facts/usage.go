@@ -97,4 +97,5 @@ const (
 	MayOmitReasoning
 	MayHoldEarlier
 	HasUnreadCounts
+	LacksTotal
 )

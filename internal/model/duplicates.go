@@ -93,13 +93,15 @@ func (t *Trace) pairEquals(calls []*ModelCall) {
 // mergeUnequal merges the model calls that record one request although their counts differ, or one has none.
 // That takes a poll of the same response, or two instrumentations at the same time. The calls are in order of start.
 func (t *Trace) mergeUnequal(calls []*ModelCall) []*ModelCall {
-	if !slices.ContainsFunc(calls, func(m *ModelCall) bool { return m.is(facts.Poll) || m.Spans[0].Scope != calls[0].Spans[0].Scope }) {
+	if !slices.ContainsFunc(calls, func(m *ModelCall) bool {
+		return m.is(facts.Poll) || m.awaitsCounts() || m.Spans[0].Scope != calls[0].Spans[0].Scope
+	}) {
 		return calls
 	}
 	byResponse, grown := map[string]*ModelCall{}, map[*ModelCall]bool{}
 	for i, m := range calls {
 		same := byResponse[m.ResponseID]
-		if same == nil || !m.is(facts.Poll) {
+		if same == nil || !m.is(facts.Poll) && !same.awaitsCounts() {
 			same = t.closestUnequal(m, calls[max(0, i-maxCandidates):i])
 		}
 		if same != nil {
@@ -115,13 +117,23 @@ func (t *Trace) mergeUnequal(calls []*ModelCall) []*ModelCall {
 	return slices.DeleteFunc(calls, isMerged)
 }
 
+// awaitsCounts reports whether the call began a response that a later call may fetch.
+func (m *ModelCall) awaitsCounts() bool {
+	return m.ResponseID != "" && m.counts == [2]int64{} && !m.is(facts.Failed)
+}
+
+// isOfOtherMaker reports whether two calls plainly went to different models.
+func (m *ModelCall) isOfOtherMaker(other *ModelCall) bool {
+	return idsDiffer(facts.Maker(m.Spans[0].Model), facts.Maker(other.Spans[0].Model))
+}
+
 func (t *Trace) closestUnequal(m *ModelCall, earlier []*ModelCall) (best *ModelCall) {
 	for _, other := range earlier {
 		related := m.ResponseID != "" && m.ResponseID == other.ResponseID ||
 			m.counts[facts.Input] > 0 && m.counts[facts.Input] == other.counts[facts.Input] ||
 			m.counts[facts.Output] > 0 && m.counts[facts.Output] == other.counts[facts.Output]
 		if related && !other.merged && !idsDiffer(m.ResponseID, other.ResponseID) && m.is(facts.Embedding) == other.is(facts.Embedding) &&
-			t.coincide(m.times(), other.times()) && !m.sharesScope(other) && (best == nil || m.distance(other) < m.distance(best)) {
+			t.coincide(m.times(), other.times()) && !m.sharesScope(other) && !m.isOfOtherMaker(other) && (best == nil || m.distance(other) < m.distance(best)) {
 			best = other
 		}
 	}
@@ -140,7 +152,7 @@ func (t *Trace) closestDuplicate(m *ModelCall, earlier []*ModelCall) *ModelCall 
 		if m.Spans[0].Is(facts.Replay) {
 			return other
 		}
-		if (t.within(m, other) || t.within(other, m)) && !m.sharesScope(other) &&
+		if (t.within(m, other) || t.within(other, m)) && !m.sharesScope(other) && !m.isOfOtherMaker(other) &&
 			(best == nil || m.distance(other) < m.distance(best)) {
 			best = other
 		}

@@ -29,10 +29,14 @@ func (t *Trace) findUnread() {
 		if n.Is(looksLikeGenAI) && !n.Is(beneath[i]|readAs(n.outer)) {
 			t.Unread = append(t.Unread, n)
 		}
-		// What a tool does is not what a wrapper of that tool repeats.
-		if n.Up != nil && n.Role == facts.Tool {
+		// What a tool does is not what a wrapper of that tool repeats, and nor are the tools of an agent that it runs.
+		switch {
+		case n.Up == nil:
+		case n.Role == facts.Tool:
 			beneath[n.Up.order] |= facts.LooksLikeTool
-		} else if n.Up != nil {
+		case n.Role == facts.Agent:
+			beneath[n.Up.order] |= beneath[i] &^ facts.LooksLikeTool
+		default:
 			beneath[n.Up.order] |= beneath[i] | readAs(n)
 		}
 	}

@@ -27,12 +27,45 @@ var UsageUncertain = &Rule{
 			}
 		}
 		for _, n := range p.Nodes {
-			if n.Doubt != 0 && n.Bill.Any() && !n.IsConfirmed() {
-				observed := describeDoubt(n)
-				p.report(Finding{Node: n, Facts: fmt.Sprintf("%s bills %s, but %s", describe(n), tokens(n.Bill), observed), Expected: "a complete count", Observed: observed})
+			if n.Doubt != 0 && n.Bill.Any() && !n.IsConfirmed() && (n.Doubt != facts.LacksTotal || !hasTotalElsewhere(n)) {
+				p.reportDoubt(n, describeDoubt(n))
 			}
 		}
+		p.checkUnclearSums()
 	},
+}
+
+func (p *pass) reportDoubt(n *model.Node, observed string) {
+	p.report(Finding{Node: n, Facts: fmt.Sprintf("%s bills %s, but %s", describe(n), tokens(n.Bill), observed), Expected: "a complete count", Observed: observed})
+}
+
+// hasTotalElsewhere reports whether another span of the same request, or its agent, has the total that a span lacks.
+func hasTotalElsewhere(n *model.Node) bool {
+	lacking := facts.Output
+	if n.Usage[facts.Input] == 0 {
+		lacking = facts.Input
+	}
+	has := func(other *model.Node) bool { return other != nil && other.Usage[lacking] > 0 }
+	return has(n.Agent) || n.ModelCall != nil && slices.ContainsFunc(n.ModelCall.Spans, has)
+}
+
+// checkUnclearSums finds spans that may be either a model call or a sum of others.
+func (p *pass) checkUnclearSums() {
+	var whole facts.Usage
+	for _, n := range p.Nodes {
+		whole.Add(n.Bill)
+	}
+	for _, n := range p.Nodes {
+		own := n.Tokens()
+		switch {
+		case n.Span.Role == facts.Model && n.Role == facts.Step && own[facts.Input] > n.Subtree[facts.Input]+n.Bill[facts.Input] &&
+			own[facts.Output] > n.Subtree[facts.Output]+n.Bill[facts.Output] && !p.Partial:
+			p.reportDoubt(n, fmt.Sprintf("it has %s, and the model calls beneath it only %s", tokens(own), tokens(n.Subtree)))
+		case n.Span.Role == facts.UsageOnly && n.Model == "" && n.Bill[facts.Output] > 0 && len(p.ModelCalls) > 2 &&
+			2*n.Bill[facts.Input] == whole[facts.Input] && 2*n.Bill[facts.Output] == whole[facts.Output]:
+			p.reportDoubt(n, "it names no model, and that is the sum of all the others")
+		}
+	}
 }
 
 func (p *pass) reportDisagreement(biller, other *model.Node) {
@@ -49,6 +82,8 @@ func describeDoubt(n *model.Node) string {
 		return fmt.Sprintf("its own total is %d", n.Total)
 	case facts.HasUnreadCounts:
 		return "it has other counts too, which no dialect reads"
+	case facts.LacksTotal:
+		return "it has only one of the input and output counts"
 	case facts.MayOmitCache:
 		return "its emitter leaves cached tokens out, and does not say how many"
 	case facts.MayOmitReasoning:
