@@ -120,11 +120,11 @@ func (s *sender) endIfIdle() {
 
 func (s *sender) attemptFirst(b *batch) {
 	// Any later component may empty the batch and then fail, whatever the next one says of itself.
-	var retryCopy []byte
+	var retryCopy func() []byte
 	uncompressed := 0
 	if b.blocks == nil {
 		if uncompressed = b.heap; s.Retry.Enabled {
-			retryCopy = b.marshal()
+			retryCopy = b.copyForRetry()
 		}
 	}
 	result, err := s.attempt(b)
@@ -139,7 +139,7 @@ func (s *sender) attemptFirst(b *batch) {
 		s.giveUp(b, err)
 	default:
 		if retryCopy != nil {
-			b.compress(retryCopy)
+			b.compress(retryCopy())
 			s.OnBacklog(s.owner, b.heap-uncompressed)
 		}
 		s.keepForRetry(b, err)

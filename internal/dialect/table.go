@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Table is the built-in dialects and a user's own, ready for use. It never changes, so goroutines may share it.
@@ -167,6 +168,9 @@ func matches(p Patterns, text string) bool {
 }
 
 func fits(pattern, text string) bool {
+	if len(pattern) > 1 && pattern[0] != '*' && (text == "" || pattern[0]|0x20 != text[0]|0x20 && pattern[0] < utf8.RuneSelf) {
+		return false // Most do not fit, and every span is tried against dozens.
+	}
 	rest, anyStart := strings.CutPrefix(pattern, "*")
 	rest, anyEnd := strings.CutSuffix(rest, "*")
 	switch spare := len(text) - len(rest); {
