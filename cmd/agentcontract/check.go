@@ -47,9 +47,9 @@ var (
 
 // checker is what check and run share: their flags, the report and the exit status.
 type checker struct {
-	format, by, baselinePath string
-	failOn                   []string
-	gate                     gate.Gate
+	format, baselinePath string
+	by, failOn           []string
+	gate                 gate.Gate
 	// afterFindings is a line for a text report that has findings.
 	afterFindings string
 }
@@ -57,7 +57,7 @@ type checker struct {
 func newChecker(cmd *cobra.Command) *checker {
 	c := &checker{}
 	cmd.Flags().StringVar(&c.format, "format", "text", "text, json, html or junit")
-	cmd.Flags().StringVar(&c.by, "by", "", "group totals by this attribute of a span, its resource or its ancestors")
+	cmd.Flags().StringArrayVar(&c.by, "by", nil, "group totals by this attribute of a span, its resource or its ancestors; may be repeated")
 	cmd.Flags().StringSliceVar(&c.failOn, "fail-on", nil, "beside errors, fail on: warning, or unchecked (no GenAI span was read); may be repeated")
 	cmd.Flags().StringVar(&c.baselinePath, "baseline", "", "fail only on kinds of finding that this earlier JSON report lacks")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
@@ -87,7 +87,7 @@ func (c *checker) start(policy *judge.Policy) (*report.Stream, error) {
 			return nil, fmt.Errorf("--baseline: %s: %w", c.baselinePath, err)
 		}
 	}
-	return report.NewStream(policy, c.by), nil
+	return report.NewStream(policy, c.by...), nil
 }
 
 // finish writes the report, and returns an exitError if the gate fails it.

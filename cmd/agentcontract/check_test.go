@@ -178,3 +178,40 @@ func TestDoubtsAcrossTracesTripTheGate(t *testing.T) {
 	}
 	assert.Zero(t, cli("", "check", "--fail-on", "warning", recordings+"reported/equal_counts_two_users.json").status)
 }
+
+func TestSeveralKeysAreEachInherited(t *testing.T) {
+	b := agenttest.NewBuilder(1)
+	root := b.Add(agenttest.Root, "POST /", 0, 1000, agenttest.Attributes{"team": "a"})
+	agent := b.Add(root, "invoke_agent", 0, 1000, agenttest.Agent("planner").With(agenttest.Attributes{"region": "eu"}))
+	b.Add(agent, "chat", 10, 20, agenttest.Chat(500, 5))
+	b.Add(agent, "chat", 30, 40, agenttest.Chat(400, 4).With(agenttest.Attributes{"region": "b,c"}))
+	b.Add(agent, "chat", 50, 60, agenttest.Chat(300, 3).With(agenttest.Attributes{"team": "a,b", "region": "c"}))
+	b.Add(agent, "chat", 70, 80, agenttest.Chat(200, 2).With(agenttest.Attributes{"team": "z"}))
+	input := lines(t, b.Spans)
+
+	type group struct {
+		name   string
+		values []string
+		input  int64
+	}
+	groups := func(by string, flags ...string) (list []group) {
+		r := check(t, input, flags...)
+		assert.Equal(t, by, r.By)
+		for _, g := range r.Groups {
+			list = append(list, group{g.Name, g.Values, g.InputTokens})
+		}
+		return list
+	}
+	assert.Equal(t, []group{
+		{"a,eu", []string{"a", "eu"}, 500},
+		{"a,b,c", []string{"a", "b,c"}, 400},
+		{"a,b,c", []string{"a,b", "c"}, 300},
+		{"z,eu", []string{"z", "eu"}, 200},
+		{"a,", []string{"a", ""}, 0},
+	}, groups("team,region", "--by", "team", "--by", "region"))
+	byTeam := []group{{"a", []string{"a"}, 900}, {"a,b", []string{"a,b"}, 300}, {"z", []string{"z"}, 200}}
+	assert.Equal(t, byTeam, groups("team", "--by", "team"))
+	assert.Equal(t, byTeam, groups("team", "--by", "team", "--by", "", "--by", "team"))
+	assert.Empty(t, groups("", "--by", ""))
+	assert.Regexp(t, `(?s)team +region +traces.*\n  a +b,c .*\n  a,b +c .*\n  a +\(none\) `, cli(input, "check", "--by", "team", "--by", "region", "-").stdout)
+}

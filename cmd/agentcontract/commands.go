@@ -16,7 +16,7 @@ func newExplainCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&traceID, "trace", "", "the trace's id, or its start (default: the first with the worst verdict)")
 	return onFiles(cmd, func(in *input) error {
-		stream := report.NewStream(in.policy, "")
+		stream := report.NewStream(in.policy)
 		if err := in.read(stream.Add); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
@@ -22,12 +23,14 @@ import (
 type Report struct {
 	Summary  Summary  `json:"summary"`
 	Services []*Group `json:"services"`
-	// By is the attribute that Groups are values of.
+	// By names the attributes that Groups are values of, joined with commas.
 	By     string   `json:"by,omitempty"`
 	Groups []*Group `json:"groups,omitempty"`
 	// Unread lists what looks like GenAI work and is in no total.
 	Unread []*Unread `json:"unread"`
 	Traces []Trace   `json:"traces"`
+
+	by grouping
 }
 
 // Totals add up some spans.
@@ -62,10 +65,12 @@ type Summary struct {
 	Verdicts         map[judge.Verdict]int `json:"verdicts"`
 }
 
-// Group adds up the spans of one service, or with one value of an attribute.
+// Group adds up the spans of one service, or with the same values of some attributes.
 type Group struct {
-	// Name is empty for spans without a value.
+	// Name is Values, joined with commas. It is empty for spans without a service.
 	Name string `json:"name"`
+	// Values has a value for each attribute, which is empty for spans without one.
+	Values []string `json:"values,omitempty"`
 	Totals
 	lastTrace int
 }
@@ -117,7 +122,7 @@ var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, 
 
 // Check judges every trace. With waterfalls, it also draws those that have findings.
 func (s *Stream) Check(waterfalls bool) *Report {
-	r := &Report{By: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
+	r := &Report{By: strings.Join(s.by, ","), by: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
 	all, services, groups := tally{}, tally{}, tally{}
 	unread, billed := unreadByScope{}, billedCalls{}
 	for t := range s.evaluations {
@@ -125,8 +130,8 @@ func (s *Stream) Check(waterfalls bool) *Report {
 		billed.add(t.Trace, len(r.Traces))
 		all.add(t, number, func(*facts.Span) string { return "" })
 		services.add(t, number, func(span *facts.Span) string { return span.Service })
-		if s.by != "" {
-			inheritGroups(t)
+		if len(s.by) > 0 {
+			s.by.inherit(t.Nodes)
 			groups.add(t, number, func(span *facts.Span) string { return span.Group })
 		}
 		described, unreadSpans := describe(t), t.UnreadSpans()
@@ -140,19 +145,11 @@ func (s *Stream) Check(waterfalls bool) *Report {
 		}
 		r.Traces = append(r.Traces, described)
 	}
+	s.by.name(groups)
 	r.Summary.Totals, r.Services, r.Groups = all.group("", 0).Totals, services.sorted(), groups.sorted()
 	r.Summary.RepeatedRequests = billed.markRepeated(r.Traces)
 	r.Unread = unread.sorted()
 	return r
-}
-
-// inheritGroups gives a span without the attribute its parent's value.
-func inheritGroups(t judged) {
-	for _, n := range t.Nodes {
-		if n.Group == "" && n.Up != nil {
-			n.Group = n.Up.Group
-		}
-	}
 }
 
 func describe(t judged) Trace {

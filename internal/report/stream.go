@@ -16,10 +16,9 @@ import (
 
 // Stream gathers the facts of spans by trace. It keeps no content.
 type Stream struct {
-	policy *judge.Policy
-	judge  *judge.Judge
-	// by is the attribute that groups totals, if any.
-	by      string
+	policy  *judge.Policy
+	judge   *judge.Judge
+	by      grouping
 	traces  map[pcommon.TraceID]*streamed
 	scratch []facts.Span
 }
@@ -30,9 +29,9 @@ type streamed struct {
 	facts []byte
 }
 
-// NewStream returns a stream whose totals are grouped by an attribute, unless by is empty.
-func NewStream(policy *judge.Policy, by string) *Stream {
-	return &Stream{policy: policy, judge: judge.New(policy), by: by, traces: map[pcommon.TraceID]*streamed{}}
+// NewStream returns a stream whose totals are grouped by the attributes, if there are any.
+func NewStream(policy *judge.Policy, by ...string) *Stream {
+	return &Stream{policy: policy, judge: judge.New(policy), by: newGrouping(by), traces: map[pcommon.TraceID]*streamed{}}
 }
 
 // Add reads a batch of spans.
@@ -45,9 +44,7 @@ func (s *Stream) Add(td ptrace.Traces) {
 		if service, named := span.Origin.Resource.Resource().Attributes().Get("service.name"); named {
 			read.Service = service.AsString()
 		}
-		if s.by != "" {
-			read.Group = groupOf(span, s.by)
-		}
+		read.Group = s.by.read(span)
 		t := s.traces[span.TraceID()]
 		if t == nil {
 			t = &streamed{id: span.TraceID(), start: read.Start}
@@ -55,15 +52,6 @@ func (s *Stream) Add(td ptrace.Traces) {
 		}
 		t.start, t.facts = min(t.start, read.Start), facts.Append(t.facts, &read)
 	}
-}
-
-func groupOf(span pack.Span, key string) string {
-	for _, attributes := range [...]pcommon.Map{span.Attributes(), span.Origin.Scope.Scope().Attributes(), span.Origin.Resource.Resource().Attributes()} {
-		if value, present := attributes.Get(key); present {
-			return value.AsString()
-		}
-	}
-	return ""
 }
 
 // judged is a trace's evaluation and all its spans, redelivered copies included.

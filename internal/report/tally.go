@@ -75,6 +75,6 @@ func (t tally) add(trace judged, number int, nameOf func(*facts.Span) string) {
 // sorted puts the groups that spent most first.
 func (t tally) sorted() []*Group {
 	return slices.SortedFunc(maps.Values(t), func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(b.InputTokens+b.OutputTokens, a.InputTokens+a.OutputTokens), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.InputTokens+b.OutputTokens, a.InputTokens+a.OutputTokens), cmp.Compare(a.Name, b.Name), slices.Compare(a.Values, b.Values))
 	})
 }

@@ -50,8 +50,8 @@ func (t *Terminal) line(format string, arguments ...any) {
 
 func (t *Terminal) heading(text string) { t.line("\n%s", t.paint(bold, text)) }
 
-// table aligns its first column to the left and the rest to the right. The first row is the header.
-func (t *Terminal) table(rows [][]string) {
+// table aligns its first columns, of names, to the left and the rest to the right. The first row is the header.
+func (t *Terminal) table(names int, rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -59,10 +59,13 @@ func (t *Terminal) table(rows [][]string) {
 		}
 	}
 	for i, row := range rows {
-		text := fmt.Sprintf("%-*s", widths[0], row[0])
-		for column, cell := range row[1:] {
-			text += fmt.Sprintf("  %*s", widths[column+1], cell)
+		cells := make([]string, len(row))
+		for column, cell := range row {
+			if cells[column] = fmt.Sprintf("%*s", widths[column], cell); column < names {
+				cells[column] = fmt.Sprintf("%-*s", widths[column], cell)
+			}
 		}
+		text := strings.Join(cells, "  ")
 		if i == 0 {
 			text = t.paint(dim, text)
 		}

@@ -31,7 +31,7 @@ func (t *Terminal) Report(r *Report) error {
 	}
 
 	t.heading("Tokens")
-	t.table([][]string{
+	t.table(1, [][]string{
 		{"", "plain sum", "counted once", "plain ÷ once"},
 		{"input", number(s.PlainInputTokens), number(s.InputTokens), ratio(s.PlainInputTokens, s.InputTokens)},
 		{"output", number(s.PlainOutputTokens), number(s.OutputTokens), ratio(s.PlainOutputTokens, s.OutputTokens)},
@@ -50,9 +50,9 @@ func (t *Terminal) Report(r *Report) error {
 	}
 	switch {
 	case r.By != "":
-		t.groups(escape(r.By), r.Groups)
+		t.groups(r.by, r.Groups)
 	case len(r.Services) > 1:
-		t.groups("service", r.Services)
+		t.groups([]string{"service"}, r.Services)
 	}
 	t.unread(r.Unread)
 	t.findings(r)
@@ -68,16 +68,31 @@ func ratio(sum, once int64) string {
 
 func nameOr(name string) string { return cmp.Or(escape(name), "(none)") }
 
-func (t *Terminal) groups(key string, groups []*Group) {
-	t.heading("By " + key)
-	rows := [][]string{{"", "traces", "calls", "input", "output", "plain input", "errors", "warnings"}}
-	for _, g := range groups {
-		rows = append(rows, []string{
-			nameOr(g.Name), number(g.Traces), number(g.Calls), number(g.InputTokens), number(g.OutputTokens),
-			number(g.PlainInputTokens), number(g.Errors), number(g.Warnings),
-		})
+func (t *Terminal) groups(keys []string, groups []*Group) {
+	header := namesOr(keys)
+	if t.heading("By " + strings.Join(header, ", ")); len(keys) == 1 {
+		header = []string{""}
 	}
-	t.table(rows)
+	rows := [][]string{append(header, "traces", "calls", "input", "output", "plain input", "errors", "warnings")}
+	for _, g := range groups {
+		names := []string{nameOr(g.Name)}
+		if len(keys) > 1 {
+			names = namesOr(g.Values)
+		}
+		rows = append(rows, append(names,
+			number(g.Traces), number(g.Calls), number(g.InputTokens), number(g.OutputTokens),
+			number(g.PlainInputTokens), number(g.Errors), number(g.Warnings),
+		))
+	}
+	t.table(len(keys), rows)
+}
+
+func namesOr(names []string) []string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		shown[i] = nameOr(name)
+	}
+	return shown
 }
 
 // occurrence is one rule's findings in one service.
