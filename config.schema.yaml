@@ -39,6 +39,8 @@ config:
                 type: string
               call_id:
                 type: string
+              conversation_id:
+                type: string
               cost:
                 type: string
               finish_reason:
@@ -52,6 +54,8 @@ config:
               provider:
                 type: string
               reasoning_tokens:
+                type: string
+              request_id:
                 type: string
               response:
                 type: string
@@ -132,6 +136,11 @@ config:
       values:
         type: string
       description: RE2 patterns for the whole names of tools that never get a span.
+    inherit:
+      type: slice
+      values:
+        type: string
+      description: Attributes that hold for all work beneath their span, such as a team.
     max_buffer_mib:
       type: int
       minimum: 1
@@ -162,6 +171,11 @@ config:
             values:
               type: string
             description: OTTL conditions on span, scope or resource. Any one is enough.
+          ignore_tools:
+            type: slice
+            values:
+              type: string
+            description: Patterns that are added to the processor's.
           rules: &rules
             type: map
             description: Actions of single rules, by rule name.

@@ -3,7 +3,6 @@ package agentledgerconnector
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -46,13 +45,6 @@ func (d *Dimension) UnmarshalText(name []byte) error {
 	return nil
 }
 
-var (
-	// contentKey matches the attributes in which frameworks record prompts, arguments and results.
-	contentKey = regexp.MustCompile(`(?i)messages|prompt|completion|instructions|arguments|[._]args|parameters|result|content|documents|query|` +
-		`response\.(text|object|toolCalls|reasoning)|(llm|tool|model)_(request|response)|(^|[.:_])(input|output)(\.value)?$|(inputs|outputs)$|^ai\.values?$`)
-	labelKey = regexp.MustCompile(`[._](name|id|version)$`)
-)
-
 // Validate reports every bad setting with its key, its value and what is allowed.
 func (c *Config) Validate() error {
 	var errs []error
@@ -66,7 +58,7 @@ func (c *Config) Validate() error {
 			must = "be a key that does not start with " + attr.Prefix
 		case slices.ContainsFunc(c.Dimensions[:i], func(earlier Dimension) bool { return earlier.Name == d.Name }):
 			must = "be listed once"
-		case d.reads(SourceSpan) && contentKey.MatchString(d.Name) && !labelKey.MatchString(d.Name):
+		case d.reads(SourceSpan) && attr.MayHoldContent(d.Name):
 			must = "not be a span attribute that can hold prompts, arguments or results"
 		}
 		if must != "" {

@@ -44,6 +44,9 @@ const (
 	CallRequestedBy = Prefix + "call.requested_by"
 	CallSupersedes  = Prefix + "call.supersedes"
 
+	// Inherited prefixes the key of a value that a span takes from its nearest ancestor with one.
+	Inherited = Prefix + "inherited."
+
 	// Original prefixes the key of a value that a repair changed or removed.
 	Original       = Prefix + "original."
 	OriginalParent = Original + "parent_span_id"
@@ -73,6 +76,8 @@ const Link = Prefix + "link"
 const (
 	CallEvent    = Prefix + "call"
 	FindingEvent = Prefix + "finding"
+	// Facts names the event that carries the facts of some spans to the ledger, and its one attribute.
+	Facts = Prefix + "facts"
 
 	FindingRule     = FindingEvent + ".rule"
 	FindingLevel    = FindingEvent + ".level"

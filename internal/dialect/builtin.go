@@ -34,6 +34,7 @@ var conventions = Dialect{
 		Provider:        list{attr.Provider, "gen_ai.system"},
 		AgentName:       list{"gen_ai.agent.name", "gen_ai.workflow.name"},
 		ResponseID:      list{"gen_ai.response.id"},
+		ConversationID:  list{"gen_ai.conversation.id", "session.id"},
 		FinishReason:    list{"gen_ai.response.finish_reasons", "gen_ai.response.finish_reason"},
 		Response:        list{outputMessages, "gen_ai.completion"},
 		ToolName:        list{attr.ToolName},
@@ -309,7 +310,7 @@ var builtins = []Dialect{
 	{
 		Name:  "Anthropic",
 		Match: Match{Attribute: list{"anthropic.request.id", "anthropic.message.stop_reason", compactionInput}},
-		Keys:  Keys{FinishReason: list{"anthropic.message.stop_reason"}},
+		Keys:  Keys{FinishReason: list{"anthropic.message.stop_reason"}, RequestID: list{"anthropic.request.id"}},
 		quirk: readAnthropic,
 	},
 	{
@@ -322,7 +323,7 @@ var builtins = []Dialect{
 		Keys: Keys{
 			UncachedTokens: list{"input_tokens"}, OutputTokens: list{"output_tokens"},
 			CacheReadTokens: list{"cache_read_tokens"}, CacheWriteTokens: list{"cache_creation_tokens"}, Cost: list{"cost_usd"},
-			FinishReason: list{"stop_reason"}, ToolName: list{"tool_name"}, CallID: list{"tool_use_id"},
+			FinishReason: list{"stop_reason"}, ToolName: list{"tool_name"}, CallID: list{"tool_use_id"}, RequestID: list{"request_id"},
 		},
 		FailedWhen: list{"success=false"}, RejectedWhen: list{"decision=reject"},
 		hasInternals: true, quirk: readClaudeCode,
@@ -339,7 +340,7 @@ var builtins = []Dialect{
 			ReasoningTokens:  list{"codex.turn.token_usage.reasoning_output_tokens", "codex.usage.reasoning_output_tokens"},
 			TotalTokens:      list{"codex.turn.token_usage.total_tokens", "codex.usage.total_tokens"},
 			UncachedTokens:   list{"codex.turn.token_usage.non_cached_input_tokens"},
-			Model:            list{"model"}, ToolName: list{"tool_name"}, CallID: list{"call_id"},
+			Model:            list{"model"}, ToolName: list{"tool_name"}, CallID: list{"call_id"}, ConversationID: list{"conversation.id"},
 		},
 		hasInternals: true, classify: classifyCodex, quirk: readCodex,
 	},

@@ -75,11 +75,14 @@ type Keys struct {
 	// Cost is what a repair takes off a span together with its counts.
 	Cost Patterns `mapstructure:"cost"`
 
-	Model        []string `mapstructure:"model"`
-	Provider     []string `mapstructure:"provider"`
-	AgentName    []string `mapstructure:"agent_name"`
-	ResponseID   []string `mapstructure:"response_id"`
-	FinishReason []string `mapstructure:"finish_reason"`
+	Model      []string `mapstructure:"model"`
+	Provider   []string `mapstructure:"provider"`
+	AgentName  []string `mapstructure:"agent_name"`
+	ResponseID []string `mapstructure:"response_id"`
+	// RequestID and ConversationID let the ledger join records across traces, and logs with spans.
+	RequestID      []string `mapstructure:"request_id"`
+	ConversationID []string `mapstructure:"conversation_id"`
+	FinishReason   []string `mapstructure:"finish_reason"`
 	// Response is a model's answer as JSON, in which its requests for tools are found.
 	Response []string `mapstructure:"response"`
 

@@ -134,6 +134,10 @@ func (s *span) readKeys(r *row) {
 	s.fill(&s.Provider, k.Provider...)
 	s.fill(&s.Model, k.Model...)
 	s.fill(&s.ResponseID, k.ResponseID...)
+	s.fill(&s.RequestID, k.RequestID...)
+	if id := realID(s.str(k.ConversationID...)); id != "" {
+		s.Conversation = facts.Digest(id)
+	}
 	if s.Role == facts.Tool {
 		s.fill(&s.Name, k.ToolName...)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.uber.org/zap"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
@@ -48,6 +49,11 @@ func (w *worker) evaluate(due *dueTrace) (result judge.Result, reason releaseRea
 	// Spans with no trace id need not be one trace.
 	result = trace.Release(w.unpack(due.Key.ID, due.Spans, due.Chunks...), !due.Key.ID.IsEmpty())
 	w.unread.note(w.logger, result.Unread)
+	if result.Dropped > 0 {
+		w.logger.Warn("Dropped an agent's run; the ledger will not have its tokens or calls",
+			zap.Stringer("trace_id", due.Key.ID), zap.Strings("rules", result.DropRules), zap.Int("spans", result.Dropped),
+			zap.Int64("input_tokens", result.DroppedTokens[facts.Input]), zap.Int64("output_tokens", result.DroppedTokens[facts.Output]))
+	}
 	return result, reason
 }
 

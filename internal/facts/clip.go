@@ -27,7 +27,7 @@ func (s *Span) ClipTexts() {
 			}
 		}
 	}
-	clip(&s.Name, &s.CallID, &s.Arrived.CallID, &s.EchoedID, &s.Provider, &s.Model, &s.ResponseID, &s.BadOutcome, &s.UnreadScope)
+	clip(&s.Name, &s.CallID, &s.Arrived.CallID, &s.EchoedID, &s.Provider, &s.Model, &s.ResponseID, &s.RequestID, &s.BadOutcome, &s.UnreadScope)
 	for i := range s.Requests {
 		clip(&s.Requests[i].ID, &s.Requests[i].Name)
 	}

@@ -209,6 +209,10 @@ func (d *decoder) set(field protowire.Number) {
 		s.UnreadScope = d.text()
 	case fieldUnreadKeys:
 		s.UnreadKeys = d.text()
+	case fieldProviderRequestID:
+		s.RequestID = d.text()
+	case fieldConversation:
+		s.Conversation = uint32(d.number)
 	default:
 		d.setInList(field)
 	}
@@ -226,6 +230,16 @@ func (d *decoder) setInList(field protowire.Number) {
 		last(d, s.Requests).Arguments = uint32(d.number)
 	case fieldRequestOptional:
 		last(d, s.Requests).Optional = d.number != 0
+	case fieldRequestIgnored:
+		last(d, s.Requests).Ignored = d.number != 0
+	case fieldResult:
+		s.Results = append(s.Results, Result{ID: d.text()})
+	case fieldResultOutcome:
+		last(d, s.Results).Outcome = Outcome(d.number)
+	case fieldInherited:
+		s.Inherited = append(s.Inherited, Attribute{Key: d.text()})
+	case fieldInheritedValue:
+		last(d, s.Inherited).Value = d.text()
 	case fieldAnswer:
 		s.Answers = append(s.Answers, Answer{ID: d.text()})
 	case fieldAnswerName:

@@ -38,6 +38,9 @@ func (e *Encoder) Take() []byte {
 	return encoded
 }
 
+// Len returns the length of what has been written.
+func (e *Encoder) Len() int { return len(e.buf) }
+
 // Add writes a span.
 func (e *Encoder) Add(s *Span) {
 	e.newID(fieldID, idBits(s.ID))
@@ -72,6 +75,8 @@ func (e *Encoder) Add(s *Span) {
 	e.number(fieldTotal, uint64(s.Total))
 	e.text(fieldUnreadScope, s.UnreadScope)
 	e.text(fieldUnreadKeys, s.UnreadKeys)
+	e.text(fieldProviderRequestID, s.RequestID)
+	e.digest(fieldConversation, s.Conversation)
 	e.lists(s)
 	if s.Arrived != s.Shape {
 		e.number(fieldArrived, 1)
@@ -100,6 +105,7 @@ func (e *Encoder) lists(s *Span) {
 		e.text(fieldRequestID, r.ID)
 		e.digest(fieldRequestArguments, r.Arguments)
 		e.number(fieldRequestOptional, protowire.EncodeBool(r.Optional))
+		e.number(fieldRequestIgnored, protowire.EncodeBool(r.Ignored))
 	}
 	for _, a := range s.Answers {
 		e.anyText(fieldAnswer, a.ID)
@@ -107,6 +113,14 @@ func (e *Encoder) lists(s *Span) {
 		e.number(fieldAnswerOutcome, uint64(a.Outcome))
 		e.number(fieldAnswerInInput, protowire.EncodeBool(a.InInput))
 		e.number(fieldAnswerOutputTool, protowire.EncodeBool(a.OutputTool))
+	}
+	for _, r := range s.Results {
+		e.anyText(fieldResult, r.ID)
+		e.number(fieldResultOutcome, uint64(r.Outcome))
+	}
+	for _, a := range s.Inherited {
+		e.anyText(fieldInherited, a.Key)
+		e.text(fieldInheritedValue, a.Value)
 	}
 	for _, link := range s.Links {
 		e.id(fieldLink, idBits(link.To))

@@ -44,6 +44,7 @@ const (
 	fieldRequestID        protowire.Number = 33
 	fieldRequestArguments protowire.Number = 34
 	fieldRequestOptional  protowire.Number = 35
+	fieldRequestIgnored   protowire.Number = 36
 
 	fieldAnswer           protowire.Number = 40 // Opens an answer, with its id.
 	fieldAnswerName       protowire.Number = 41
@@ -62,6 +63,15 @@ const (
 	fieldTotal       protowire.Number = 58
 	fieldUnreadScope protowire.Number = 59
 	fieldUnreadKeys  protowire.Number = 60
+
+	fieldProviderRequestID protowire.Number = 61
+	fieldConversation      protowire.Number = 62
+
+	fieldResult        protowire.Number = 64 // Opens a result, with its id.
+	fieldResultOutcome protowire.Number = 65
+
+	fieldInherited      protowire.Number = 68 // Opens an attribute, with its key.
+	fieldInheritedValue protowire.Number = 69
 )
 
 // window is how many of the latest ids, and of the latest texts, can be referred to.

@@ -94,6 +94,8 @@ const (
 	InheritsModel
 	// Poll marks a model span that fetches a response which an earlier request made.
 	Poll
+	// Continues marks an entry in the ledger that only has more requests and answers of the span with its id. Part numbers it.
+	Continues
 )
 
 // Shape holds the values of a span that a repair can change.
@@ -132,6 +134,10 @@ type Span struct {
 	// EchoedID is a call id that shows only in the tool's result.
 	EchoedID                    string
 	Provider, Model, ResponseID string
+	// RequestID is the provider's id of the request, which some logs have in place of the response's.
+	RequestID string
+	// Conversation is a digest of the id of the conversation or session, or 0.
+	Conversation uint32
 	// BadOutcome is a declared outcome that is none of the six.
 	BadOutcome string
 	// BadCount is the key of a count that is negative or no number.
@@ -148,6 +154,10 @@ type Span struct {
 	Requests []Request
 	Answers  []Answer
 	Links    []Link
+	// Results are the tool results that a model call's input ends with. Only the ledger has them.
+	Results []Result
+	// Inherited has the span's own values of the attributes under inherit.
+	Inherited []Attribute
 
 	// For reports: the span's own name, its service, and its value of the attribute that groups totals.
 	Label, Service, Group string
@@ -175,7 +185,12 @@ type Request struct {
 	Arguments uint32
 	// Optional marks a request that needs no span, such as an output tool.
 	Optional bool
+	// Ignored marks, in the ledger, a request for one of ignore_tools.
+	Ignored bool
 }
+
+// Attribute is a key and its value as text.
+type Attribute struct{ Key, Value string }
 
 // Answer is evidence, outside any tool span, of what became of a request.
 type Answer struct {
@@ -185,6 +200,12 @@ type Answer struct {
 	InInput bool
 	// OutputTool marks a result which shows that the tool carries structured output, and so needs no span.
 	OutputTool bool
+}
+
+// Result says what the text that a model was given shows of a call.
+type Result struct {
+	ID      string
+	Outcome Outcome
 }
 
 // LinkKind says why a link exists.

@@ -58,6 +58,19 @@ func (e *Evaluation) markDropped() {
 	}
 }
 
+// dropRules names the rules whose findings had spans dropped.
+func (w *writer) dropRules() (names []string) {
+	if w.result.Dropped == 0 {
+		return nil
+	}
+	for _, f := range w.Findings {
+		if !f.Repaired && w.action(f.Rule, f.Node) == Drop && isDropped(f.Node) {
+			names = append(names, f.Rule.Name)
+		}
+	}
+	return slices.Compact(names)
+}
+
 func isDropped(n *model.Node) bool { return n.Is(facts.Dropped) }
 
 // groups returns the group of each of Nodes, the runs in order of start, and the other groups.

@@ -36,6 +36,9 @@ type Evaluation struct {
 	stale []*model.Node
 }
 
+// Options returns the settings that change how a trace is rebuilt.
+func (p *Policy) Options() model.Options { return p.options }
+
 // Check judges a whole trace from its facts, and repairs nothing.
 func (p *Policy) Check(id pcommon.TraceID, spans []facts.Span) *Evaluation {
 	return p.evaluate(new(model.Builder).Build(id, spans, 0, model.Completeness{}, p.options))

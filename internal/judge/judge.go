@@ -44,6 +44,7 @@ func (j *Judge) MayBeGenAI(span ptrace.Span, scope pcommon.InstrumentationScope)
 func (j *Judge) Read(span pack.Span, into *facts.Span) {
 	j.reader.Read(span.Span, span.Origin.Scope.Scope(), into)
 	into.Resource, into.Override = span.Origin.ResourceDigest, j.policy.match(span)
+	into.Inherited = Inheritable(span.Attributes(), j.policy.inherit)
 }
 
 // ReadAll returns the encoded facts of spans, and their summary.

@@ -1,6 +1,9 @@
 package judge
 
 import (
+	"slices"
+	"strings"
+
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
@@ -67,8 +70,8 @@ func (w *writer) addOverflowSpan(n *model.Node, firstEvent int) ptrace.Span {
 	span.SetStartTimestamp(max(n.Now.Start, n.Now.End))
 	span.SetEndTimestamp(span.StartTimestamp())
 	span.Attributes().PutBool(attr.Overflow, true)
-	for _, name := range overflowAttributes {
-		if value, present := parent.Attributes().Get(name); present {
+	for name, value := range parent.Attributes().All() {
+		if slices.Contains(overflowAttributes[:], name) || strings.HasPrefix(name, attr.Inherited) {
 			value.CopyTo(span.Attributes().PutEmpty(name))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/ottl"
@@ -35,7 +34,10 @@ type Policy struct {
 	actions    []map[*rules.Rule]Action
 	conditions []ottl.ConditionSequence[*ottlspan.TransformContext]
 	// overrides has the digest of each override's conditions, by which a history names it whatever its place.
-	overrides      []uint32
+	overrides []uint32
+	// ignoredTools has the processor's own patterns, then each override's.
+	ignoredTools   []toolPatterns
+	inherit        []string
 	trustsUpstream bool
 	// writesZeros is for backends that estimate the tokens of a model span with no counts.
 	writesZeros bool
@@ -60,7 +62,8 @@ func Compile(s Settings) (*Policy, error) {
 		oneOf("tool_retries", s.ToolRetries, rules.LogicalCall, rules.UniqueIDs),
 		oneOf("usage_rollup", s.UsageRollup, rules.Move, rules.Reconcile),
 		p.checkActions("", s.Action, s.Rules),
-		p.compileIgnoreTools(s.IgnoreTools),
+		p.compileIgnoreTools("", s.IgnoreTools),
+		p.compileInherit(s.Inherit),
 	}
 	if len(s.Overrides) > maxOverrides {
 		return nil, fmt.Errorf("overrides has %d entries; at most %d are allowed", len(s.Overrides), maxOverrides)
@@ -68,7 +71,7 @@ func Compile(s Settings) (*Policy, error) {
 	p.addActions(s.Action, s.Rules, nil)
 	for i, o := range s.Overrides {
 		key, action := fmt.Sprintf("overrides::%d::", i), cmp.Or(o.Action, s.Action)
-		errs = append(errs, p.checkActions(key, cmp.Or(o.Action, Annotate), o.Rules), p.compileConditions(key, o.Conditions))
+		errs = append(errs, p.checkActions(key, cmp.Or(o.Action, Annotate), o.Rules), p.compileConditions(key, o.Conditions), p.compileIgnoreTools(key, o.IgnoreTools))
 		p.addActions(action, s.Rules, o.Rules)
 		p.overrides = append(p.overrides, digestOf(o.Conditions))
 	}
@@ -121,24 +124,6 @@ func (p *Policy) addActions(action Action, entries, overriding map[string]RuleSe
 		actions[rule] = cmp.Or(overriding[rule.Name].Action, entries[rule.Name].Action, fallback)
 	}
 	p.actions = append(p.actions, actions)
-}
-
-func (p *Policy) compileIgnoreTools(patterns []string) error {
-	var matchers []*regexp.Regexp
-	for i, pattern := range patterns {
-		matcher, err := regexp.Compile(pattern)
-		if err != nil {
-			return fmt.Errorf("ignore_tools::%d is %q; it must be an RE2 pattern: %w", i, pattern, err)
-		}
-		matcher.Longest()
-		matchers = append(matchers, matcher)
-	}
-	p.options.NeedsNoSpan = func(tool string) bool {
-		return slices.ContainsFunc(matchers, func(m *regexp.Regexp) bool {
-			return slices.Equal(m.FindStringIndex(tool), []int{0, len(tool)})
-		})
-	}
-	return nil
 }
 
 func (p *Policy) compileConditions(prefix string, conditions []string) error {

@@ -20,13 +20,15 @@ type Result struct {
 	// Copies were redelivered, and Replaced are added spans that have no purpose left.
 	Added, Copies, Replaced, Dropped, Late int
 	DroppedTokens                          facts.Usage
-	History                                history.History
+	// DropRules names the rules for which spans were dropped.
+	DropRules []string
+	History   history.History
 }
 
 // add takes in the result of the trace's next part.
 func (r *Result) add(next *Result) {
 	r.Spans, r.Findings = append(r.Spans, next.Spans...), append(r.Findings, next.Findings...)
-	r.Unread = append(r.Unread, next.Unread...)
+	r.Unread, r.DropRules = append(r.Unread, next.Unread...), append(r.DropRules, next.DropRules...)
 	r.Added, r.Copies, r.Replaced = r.Added+next.Added, r.Copies+next.Copies, r.Replaced+next.Replaced
 	r.Dropped, r.Late = r.Dropped+next.Dropped, r.Late+next.Late
 	r.DroppedTokens.Add(next.DroppedTokens)

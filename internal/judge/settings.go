@@ -31,6 +31,8 @@ type Override struct {
 	Action Action `mapstructure:"action"`
 	// Rules replace the processor's entries for the same rules.
 	Rules map[string]RuleSettings `mapstructure:"rules"`
+	// IgnoreTools are added to the processor's.
+	IgnoreTools []string `mapstructure:"ignore_tools"`
 }
 
 // Settings are the part of the processor's configuration that decides how a trace is judged.
@@ -50,6 +52,8 @@ type Settings struct {
 	Overrides []Override `mapstructure:"overrides"`
 	// Dialects describe the user's own frameworks. The first that matches a span counts, over any built-in one.
 	Dialects []dialect.Dialect `mapstructure:"dialects"`
+	// Inherit lists the attributes that hold for all work beneath their span, such as a team.
+	Inherit []string `mapstructure:"inherit"`
 	// TrustUpstream believes the agent_contract attributes on incoming spans. If it is false they are removed. Nil is true.
 	TrustUpstream *bool `mapstructure:"trust_upstream"`
 }

@@ -66,6 +66,9 @@ func write(e *Evaluation, j *Judge, spans []pack.Span, released int, this releas
 	w.annotateUsage()
 	w.annotateCalls()
 	w.annotateFindings()
+	w.annotateFacts(&j.encoder, !this.late)
+	w.annotateInherited()
+	w.result.DropRules = w.dropRules()
 	for _, n := range w.withEvents {
 		if !isDropped(n) {
 			w.moveOverflow(n)
@@ -139,9 +142,10 @@ func (w *writer) prepare(n *model.Node) pack.Span {
 
 // isAnnotation reports whether every pass writes the attribute anew.
 func isAnnotation(name string) bool {
-	return strings.HasPrefix(name, attr.Prefix) && !strings.HasPrefix(name, attr.Original) && name != attr.Synthetic && name != attr.Late
+	return strings.HasPrefix(name, attr.Prefix) && !strings.HasPrefix(name, attr.Original) && !strings.HasPrefix(name, attr.Inherited) &&
+		name != attr.Synthetic && name != attr.Late
 }
 
 func isOurEvent(event ptrace.SpanEvent) bool {
-	return event.Name() == attr.FindingEvent || event.Name() == attr.CallEvent
+	return event.Name() == attr.FindingEvent || event.Name() == attr.CallEvent || event.Name() == attr.Facts
 }

@@ -109,8 +109,13 @@ func (t *Trace) findCalls() {
 					outputTools = t.readAnswers(executions)
 					t.findDelegations()
 				}
-				if !outputTools[r.Name] {
-					r.call = &Call{Request: r, certain: true}
+				switch call := (&Call{ID: r.ID, Name: r.Name, Request: r, certain: true}); {
+				case outputTools[r.Name]:
+				case r.answer != facts.Rejected && t.Ignores(r.Span, &r.Request):
+					t.resolveWithoutSpan(call)
+					t.Ignored = append(t.Ignored, call)
+				default:
+					r.call = call
 				}
 			}
 			if r.call != nil {
@@ -137,8 +142,12 @@ func (t *Trace) findCalls() {
 }
 
 func (t *Trace) expectsSpan(r *Request) bool {
-	return r.By.Loop().agentic && !r.Optional && !r.By.is(facts.ForcedTool) &&
-		(t.options.NeedsNoSpan == nil || !t.options.NeedsNoSpan(r.Name))
+	return r.By.Loop().agentic && !r.Optional && !r.By.is(facts.ForcedTool)
+}
+
+// Ignores reports whether a span's request is for one of ignore_tools.
+func (t *Trace) Ignores(requester *Node, r *facts.Request) bool {
+	return r.Ignored || t.options.NeedsNoSpan != nil && t.options.NeedsNoSpan(requester, r.Name)
 }
 
 // findUnanswered marks the model calls that stopped for tools which they do not

@@ -20,8 +20,8 @@ import (
 type Options struct {
 	// Tolerance is the clock noise between spans.
 	Tolerance time.Duration
-	// NeedsNoSpan reports whether calls to the named tool never get a span. It may be nil.
-	NeedsNoSpan func(tool string) bool
+	// NeedsNoSpan reports whether a model span's calls to the named tool never get a span. It may be nil.
+	NeedsNoSpan func(requester *Node, tool string) bool
 }
 
 // Node is one span in its place in the trace.
@@ -131,6 +131,12 @@ func (n *Node) Position() int { return n.order }
 
 func (n *Node) contains(other *Node) bool { return n.order <= other.order && other.order <= n.last }
 
+// Opens reports whether the model call may be the first of its loop.
+func (m *ModelCall) Opens() bool {
+	calls := m.Loop().modelCalls
+	return len(calls) > 0 && (calls[0] == m || m.Loop().Owner == nil)
+}
+
 // Loop is a series of model calls and the tools that they request.
 type Loop struct {
 	// Owner is an agent, a tool or a root. It is nil if it never came.
@@ -157,6 +163,8 @@ type Trace struct {
 	// ModelCalls are in order of start, and Calls in order of request.
 	ModelCalls []*ModelCall
 	Calls      []*Call
+	// Ignored has the calls to one of ignore_tools that have no span and were not rejected. They are not in Calls.
+	Ignored []*Call
 	// Unread has the spans that look like a model call or a tool which nothing else records.
 	Unread []*Node
 	// HasGenAI is false for a trace that is none of our business.

@@ -145,9 +145,17 @@ func (p *pass) report(f Finding) {
 }
 
 // Check runs every rule. Findings come in the order of All.
-func Check(t *model.Trace, contract Contract) []Finding {
+func Check(t *model.Trace, contract Contract) []Finding { return check(t, contract, All) }
+
+// billRules are those whose findings say that a bill may be wrong.
+var billRules = []*Rule{UsageMissing, UsageInvalid, AgentUsageHigh, UsageUncertain, SpanUnread}
+
+// CheckBill runs only the rules that put a bill in doubt.
+func CheckBill(t *model.Trace) []Finding { return check(t, Contract{}, billRules) }
+
+func check(t *model.Trace, contract Contract, rules []*Rule) []Finding {
 	p := pass{Trace: t, contract: contract}
-	for _, p.rule = range All {
+	for _, p.rule = range rules {
 		if !p.rule.Absence || !t.Partial {
 			p.rule.check(&p)
 		}
