@@ -239,6 +239,20 @@ config:
       enum: [move, reconcile]
       default: move
       description: Whether repair takes totals off agents, or corrects them.
+    warn_above:
+      type: object
+      description: When a trace that still waits is logged as a possible runaway.
+      properties:
+        calls:
+          type: int
+          minimum: 0
+          default: 200
+          description: Model calls and runs of tools together. 0 is no limit.
+        tokens:
+          type: int
+          minimum: 0
+          default: 5000000
+          description: Input and output tokens together. 0 is no limit.
     window:
       type: object
       description: How long a trace waits, and how long its history is kept.

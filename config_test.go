@@ -49,6 +49,7 @@ func TestBadSettingNamesKeyValueAndWhatIsAllowed(t *testing.T) {
 		"end_time_tolerance: -1s":                  {"end_time_tolerance", "-1s", "0"},
 		"window: {idle_timeout: 120}":              {"window::idle_timeout", "120ns", "unit"},
 		"window: {max_age: 0s}":                    {"window::max_age", "0s"},
+		"warn_above: {calls: -1}":                  {"warn_above::calls", "-1", "0 for no limit"},
 		"max_buffer_mib: 0":                        {"max_buffer_mib", "0", "from 1"},
 		"metadata_keys: [team, Team]":              {"metadata_keys", "Team"},
 		"metadata_cardinality_limit: 0":            {"metadata_cardinality_limit", "1 or more"},

@@ -30,6 +30,7 @@ func createDefaultConfig() component.Config {
 			NonGenAIWait: 10 * time.Second,
 			LateSpanTTL:  time.Hour,
 		},
+		WarnAbove:                WarnAboveConfig{Tokens: 5_000_000, Calls: 200},
 		MaxBufferMiB:             256,
 		MetadataCardinalityLimit: 1000,
 		RetryOnFailure:           retry,

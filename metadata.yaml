@@ -79,6 +79,15 @@ telemetry:
       sum:
         value_type: int
         monotonic: true
+    processor_agent_contract_held_tokens_max:
+      enabled: true
+      description: Input and output tokens of the costliest trace that still waits.
+      stability: alpha
+      unit: "{token}"
+      attributes: [processor]
+      gauge:
+        value_type: int
+        async: true
     processor_agent_contract_spans_accepted:
       enabled: true
       description: Spans acknowledged, or read back from storage at start-up.

@@ -23,7 +23,7 @@ type Buffer struct {
 	isTooLarge func(packedBytes, spans int) bool
 
 	waiting    map[tenant.Trace]*Trace
-	checkedOut map[tenant.Trace]bool
+	checkedOut map[tenant.Trace]*Trace
 	deadlines  deadlines
 	// dueSoon and dueLater have the traces with uncompressed chunks.
 	dueSoon, dueLater queue
@@ -35,7 +35,7 @@ type Buffer struct {
 
 // New returns an empty buffer. A trace leaves early once it is too large.
 func New(window Window, isTooLarge func(packedBytes, spans int) bool) *Buffer {
-	return &Buffer{window: window, isTooLarge: isTooLarge, waiting: map[tenant.Trace]*Trace{}, checkedOut: map[tenant.Trace]bool{}}
+	return &Buffer{window: window, isTooLarge: isTooLarge, waiting: map[tenant.Trace]*Trace{}, checkedOut: map[tenant.Trace]*Trace{}}
 }
 
 // Spans returns how many spans are waiting or checked out.
@@ -45,7 +45,7 @@ func (b *Buffer) Spans() int { return b.spans }
 func (b *Buffer) Leaving() int { return b.leaving }
 
 // Has reports whether any span of the trace is waiting or checked out.
-func (b *Buffer) Has(key tenant.Trace) bool { return b.waiting[key] != nil || b.checkedOut[key] }
+func (b *Buffer) Has(key tenant.Trace) bool { return b.waiting[key] != nil || b.checkedOut[key] != nil }
 
 // Add takes over a part, and returns the memory that the buffer gains.
 func (b *Buffer) Add(owner tenant.ID, part *pack.Part, now time.Time) (bytes int) {
@@ -70,7 +70,7 @@ func (b *Buffer) schedule(t *Trace) {
 	if t.Early == 0 && b.isTooLarge(t.size, t.Spans) {
 		b.leaveEarly(t, facts.ByMemory)
 	}
-	if b.checkedOut[t.Key] {
+	if b.checkedOut[t.Key] != nil {
 		return
 	}
 	if t.Early == 0 && b.draining {
@@ -105,7 +105,7 @@ func (b *Buffer) checkOut(t *Trace) {
 	heap.Remove(&b.deadlines, t.position)
 	b.dequeue(t)
 	delete(b.waiting, t.Key)
-	b.checkedOut[t.Key] = true
+	b.checkedOut[t.Key] = t
 }
 
 // PutBack lets a trace that lacks something wait until idle_timeout.

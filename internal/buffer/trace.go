@@ -11,11 +11,11 @@ import (
 
 // The memory that a trace and a chunk take beside their spans.
 const (
-	traceOverhead = 448
+	traceOverhead = 496
 	chunkOverhead = 96
 )
 
-// Trace is the spans of one trace that wait. Whoever has checked it out may use its exported fields.
+// Trace is the spans of one trace that wait. Whoever has checked it out may read its exported fields, and change Chunks.
 type Trace struct {
 	Key tenant.Trace
 	facts.Summary
@@ -35,6 +35,9 @@ type Trace struct {
 	first, last time.Time
 	// awaiting is set if the trace was found to lack something, and no span has come since.
 	awaiting bool
+	// suspected is set once the trace is found to have spent too much, and while that is looked into.
+	suspected  bool
+	overstated facts.Spending
 
 	deadline time.Time
 	// position is the index in deadlines, or -1 while the trace, or an earlier part of it, is checked out.

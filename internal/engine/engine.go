@@ -46,6 +46,7 @@ type Settings struct {
 	MetadataKeys    tenant.Keys
 	Retry           configretry.BackOffConfig
 	ShutdownTimeout time.Duration
+	WarnAbove       Spending
 	// Storage is nil if spans are kept in memory only.
 	Storage *component.ID
 }

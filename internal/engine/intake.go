@@ -75,7 +75,7 @@ func (e *Engine) admit(ctx context.Context, td ptrace.Traces, in *intake) *refus
 	for i := range parts {
 		e.read(in.judge, &parts[i], parts[i].Uncompressed())
 	}
-	if refused := e.hold(ctx, owner, parts, td); refused != nil {
+	if refused := e.hold(ctx, owner, parts, td, in.judge); refused != nil {
 		// After an attempt to pass it on, the request may be another component's.
 		if refused.reason != refusedDownstream {
 			in.GiveBack(td)
@@ -110,7 +110,7 @@ func (e *Engine) read(j *judge.Judge, part *pack.Part, spans []pack.Span) {
 }
 
 // hold keeps the parts, if the rest of their request can be passed on.
-func (e *Engine) hold(ctx context.Context, owner tenant.ID, parts []pack.Part, rest ptrace.Traces) *refusal {
+func (e *Engine) hold(ctx context.Context, owner tenant.ID, parts []pack.Part, rest ptrace.Traces, j *judge.Judge) *refusal {
 	reserved, refused := e.reserve(ctx, owner, parts)
 	if refused != nil {
 		return refused
@@ -124,21 +124,32 @@ func (e *Engine) hold(ctx context.Context, owner tenant.ID, parts []pack.Part, r
 	if refused != nil {
 		parts = nil
 	}
-	e.commit(owner, reserved, parts)
+	for _, s := range e.commit(owner, reserved, parts) {
+		e.warnOfRunaway(j, &s)
+	}
 	return refused
 }
 
 // commit ends a reservation by adding the parts, which may be none, to the buffer.
-func (e *Engine) commit(owner tenant.ID, reserved int, parts []pack.Part) {
+func (e *Engine) commit(owner tenant.ID, reserved int, parts []pack.Part) (suspects []suspect) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now, added := time.Now(), 0
 	for i := range parts {
-		parts[i].Add(summaryOf(e.history.Get(tenant.Trace{Tenant: owner, ID: parts[i].ID})))
+		key, spans := tenant.Trace{Tenant: owner, ID: parts[i].ID}, parts[i].Uncompressed()
+		parts[i].Add(summaryOf(e.history.Get(key)))
 		added += e.buffer.Add(owner, &parts[i], now)
+		// Stored spans have been warned of, and those with no trace id need not be one trace.
+		if spans == nil || key.ID.IsEmpty() || parts[i].AtMost == (Spending{}) {
+			continue
+		}
+		if trace, found := e.buffer.TakeSuspect(key, e.settings.WarnAbove); found {
+			suspects = append(suspects, suspect{trace, key, spans[len(spans)-1].Origin})
+		}
 	}
 	e.budget.Charge(owner, added-reserved, 0)
 	e.wakeIfLeaving()
+	return suspects
 }
 
 // summaryOf says what released spans mean for the deadline of later ones: the root may be among them.

@@ -133,7 +133,7 @@ func (w *worker) releaseRound(round []dueTrace, now time.Time) {
 		out.release.Traces = append(out.release.Traces, store.Trace{
 			ID: due.Key.ID, Serials: due.Serials, Early: due.Early, Restarted: due.restarted, Before: due.history, After: result.History,
 		})
-		due.Chunks, due.Facts = nil, nil
+		due.Chunks = nil
 	}
 	w.telemetry.released(&counts)
 	for owner, out := range outputs {

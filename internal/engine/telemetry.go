@@ -56,6 +56,10 @@ func newTelemetry(set processor.Settings, e *Engine) (*telemetry, error) {
 	return t, errors.Join(
 		t.RegisterProcessorAgentContractBufferBytesCallback(observe(func(bytes, _ int) int { return bytes })),
 		t.RegisterProcessorAgentContractBufferLimitBytesCallback(observe(func(_, _ int) int { return e.budget.Limit() })),
+		t.RegisterProcessorAgentContractHeldTokensMaxCallback(func(_ context.Context, o metric.Int64Observer) error {
+			o.Observe(e.heldTokensMax(), t.plain)
+			return nil
+		}),
 		t.RegisterProcessorAgentContractSpansHeldCallback(observe(func(_, spans int) int { return spans + e.outbox.Spans() })),
 	)
 }

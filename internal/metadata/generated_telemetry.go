@@ -31,6 +31,7 @@ type TelemetryBuilder struct {
 	ProcessorAgentContractBufferBytes      metric.Int64ObservableGauge
 	ProcessorAgentContractBufferLimitBytes metric.Int64ObservableGauge
 	ProcessorAgentContractFindings         metric.Int64Counter
+	ProcessorAgentContractHeldTokensMax    metric.Int64ObservableGauge
 	ProcessorAgentContractSpansAccepted    metric.Int64Counter
 	ProcessorAgentContractSpansAdded       metric.Int64Counter
 	ProcessorAgentContractSpansHeld        metric.Int64ObservableGauge
@@ -77,6 +78,21 @@ func (builder *TelemetryBuilder) RegisterProcessorAgentContractBufferLimitBytesC
 		cb(ctx, &observerInt64{inst: builder.ProcessorAgentContractBufferLimitBytes, obs: o})
 		return nil
 	}, builder.ProcessorAgentContractBufferLimitBytes)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterProcessorAgentContractHeldTokensMaxCallback sets callback for observable ProcessorAgentContractHeldTokensMax metric.
+func (builder *TelemetryBuilder) RegisterProcessorAgentContractHeldTokensMaxCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.ProcessorAgentContractHeldTokensMax, obs: o})
+		return nil
+	}, builder.ProcessorAgentContractHeldTokensMax)
 	if err != nil {
 		return err
 	}
@@ -145,6 +161,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_processor_agent_contract_findings",
 		metric.WithDescription("Findings written. [Alpha]"),
 		metric.WithUnit("{finding}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorAgentContractHeldTokensMax, err = builder.meter.Int64ObservableGauge(
+		"otelcol_processor_agent_contract_held_tokens_max",
+		metric.WithDescription("Input and output tokens of the costliest trace that still waits. [Alpha]"),
+		metric.WithUnit("{token}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.ProcessorAgentContractSpansAccepted, err = builder.meter.Int64Counter(
