@@ -3,7 +3,7 @@
 //
 // As the memory in use grows past each share of the limit:
 //
-//	1/2  spans are compressed even if they are due soon
+//	1/2  waiting spans are compressed, as many as it takes to stay there
 //	3/5  history is shed down to 1/4, and then the largest traces leave early
 //	2/3  tenants that are behind in delivery are refused, if they have most of the memory
 //	3/4  all requests wait, and are refused
@@ -11,11 +11,7 @@
 // The rest is for the traces that are being judged, whose estimate errs high.
 package budget
 
-import (
-	"math"
-
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
-)
+import "github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 
 // Budget accounts for memory by tenant. It is not safe for concurrent use.
 type Budget struct {
@@ -132,13 +128,12 @@ func (b *Budget) ToReleaseEarly(needed int, load Load) int {
 	return over + b.limit/32
 }
 
-// UncompressedDueSoon returns how much memory spans that are due soon may take as they came.
-func (b *Budget) UncompressedDueSoon(load Load) int {
-	if b.Used(load) <= b.limit/2 {
-		return math.MaxInt
-	}
-	return b.limit / 10 // It fits between relieveAbove and refuseAbove.
-}
+// IsShort reports whether memory is so short that compression is worth its cost.
+func (b *Budget) IsShort(load Load) bool { return b.Used(load) > b.limit/2 }
+
+// UncompressedDueSoon returns how much memory spans that are due soon may take as they came, even when it is short.
+// It fits between relieveAbove and refuseAbove.
+func (b *Budget) UncompressedDueSoon() int { return b.limit / 10 }
 
 // UncompressedDueLater is the same for other spans. With it, a trace whose spans come close together is compressed once at most.
 func (b *Budget) UncompressedDueLater() int { return min(8<<20, b.limit/16) }

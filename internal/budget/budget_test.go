@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,8 +67,8 @@ func TestABacklogReleasesNoTraceUntilItWouldRefuseOne(t *testing.T) {
 
 func TestSpansAreCompressedPastHalf(t *testing.T) {
 	budget := New(limit, 1)
-	assert.Equal(t, math.MaxInt, budget.UncompressedDueSoon(Load{History: limit / 2}))
-	assert.Equal(t, limit/10, budget.UncompressedDueSoon(Load{History: limit/2 + 1}))
+	assert.False(t, budget.IsShort(Load{History: limit / 2}))
+	assert.True(t, budget.IsShort(Load{History: limit/2 + 1}))
 }
 
 func TestJudgingIsBounded(t *testing.T) {

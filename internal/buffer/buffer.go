@@ -94,14 +94,15 @@ func (b *Buffer) NextDue(now time.Time) *Trace {
 
 // TakeDue checks out a trace that is due. It reports whether the trace may go on waiting, should it lack something.
 func (b *Buffer) TakeDue(t *Trace, now time.Time) (mayWait bool) {
-	b.checkOut(t)
+	b.CheckOut(t)
 	if t.Early == 0 && !t.deadline.Before(t.first.Add(b.window.MaxAge)) {
 		b.leaveEarly(t, facts.ByMaxAge)
 	}
 	return t.Early == 0 && now.Before(t.last.Add(b.window.IdleTimeout))
 }
 
-func (b *Buffer) checkOut(t *Trace) {
+// CheckOut takes a waiting trace for the caller's sole use.
+func (b *Buffer) CheckOut(t *Trace) {
 	heap.Remove(&b.deadlines, t.position)
 	b.dequeue(t)
 	delete(b.waiting, t.Key)

@@ -135,19 +135,19 @@ func TestWhatWaitsLongIsCompressedFirst(t *testing.T) {
 	b := newBuffer()
 	b.Add(tenantA, part(1, complete, 5000), start)
 	b.Add(tenantA, part(2, rootless, 5000), start)
-	assert.Nil(t, b.TakeToCompress(10_000))
+	assert.Nil(t, b.NextToCompress(10_000, 10_000))
+	assert.Nil(t, b.NextIdle(start.Add(longIdle-1)))
 
-	waiting := b.TakeToCompress(0)
+	waiting := b.NextToCompress(0, 0)
 	assert.Equal(t, pcommon.TraceID{2}, waiting.Key.ID)
+	assert.Same(t, waiting, b.NextIdle(start.Add(longIdle)))
+	b.CheckOut(waiting)
 	assert.Greater(t, waiting.Compress(new(pack.Compressor)), 5000)
 	assert.True(t, waiting.IsCompressed())
 	b.CheckIn(waiting)
-	assert.Nil(t, b.TakeToCompress(0))
-
-	b.LimitDueSoon(0)
-	assert.Equal(t, pcommon.TraceID{1}, b.TakeToCompress(0).Key.ID)
-	dueSoon, dueLater := b.Uncompressed()
-	assert.Zero(t, dueSoon+dueLater)
+	assert.Nil(t, b.NextIdle(start.Add(longIdle)))
+	assert.Nil(t, b.NextToCompress(10_000, 0))
+	assert.Equal(t, pcommon.TraceID{1}, b.NextToCompress(0, 0).Key.ID)
 }
 
 func TestCompressionMergesFewChunksAtATime(t *testing.T) {
@@ -155,7 +155,8 @@ func TestCompressionMergesFewChunksAtATime(t *testing.T) {
 	var trace *Trace
 	for range 64 {
 		b.Add(tenantA, part(1, rootless, 128<<10), start)
-		trace = b.TakeToCompress(0)
+		trace = b.NextToCompress(0, 0)
+		b.CheckOut(trace)
 		trace.Compress(new(pack.Compressor))
 		b.CheckIn(trace)
 	}

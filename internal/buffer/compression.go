@@ -9,8 +9,11 @@ import (
 )
 
 const (
-	// soon is the longest wait for which spans are left as they came, while there is room.
+	// soon is the longest wait of the traces that are compressed last when memory is short.
 	soon = 15 * time.Second
+	// longIdle is the quiet time after which a trace is compressed although there is room.
+	// Few model calls or tools take so long, so the trace is likely to wait much longer.
+	longIdle = 45 * time.Second
 	// maxMergedBytes bounds the spans that are compressed together.
 	maxMergedBytes = 2 << 20
 )
@@ -46,24 +49,26 @@ func (b *Buffer) dequeue(t *Trace) {
 // Uncompressed returns the memory of the spans that are due soon and of the others, as far as they are not compressed.
 func (b *Buffer) Uncompressed() (dueSoon, dueLater int) { return b.dueSoon.bytes, b.dueLater.bytes }
 
-// LimitDueSoon marks the newest traces for compression, until those that are due soon take no more than so many bytes.
-func (b *Buffer) LimitDueSoon(bytes int) {
-	for b.dueSoon.bytes > bytes {
-		t := b.dueSoon.Back().Value.(*Trace)
-		b.dequeue(t)
-		b.dueLater.push(t)
+// NextIdle returns a trace with uncompressed spans that has lain idle for long, or nil.
+func (b *Buffer) NextIdle(now time.Time) *Trace {
+	if oldest := b.dueLater.Front(); oldest != nil {
+		if t := oldest.Value.(*Trace); now.Sub(t.last) >= longIdle {
+			return t
+		}
 	}
+	return nil
 }
 
-// TakeToCompress checks out the trace that has gone longest without a span.
-// It returns nil once those that are due later take no more than so many bytes.
-func (b *Buffer) TakeToCompress(bytes int) *Trace {
-	if b.dueLater.bytes <= bytes {
-		return nil
+// NextToCompress returns the trace that is likely to wait longest: of those that are due later the one that
+// has gone longest without a span, else the newest. It returns nil once each kind takes no more than its bytes.
+func (b *Buffer) NextToCompress(dueSoon, dueLater int) *Trace {
+	switch {
+	case b.dueLater.bytes > dueLater:
+		return b.dueLater.Front().Value.(*Trace)
+	case b.dueSoon.bytes > dueSoon:
+		return b.dueSoon.Back().Value.(*Trace)
 	}
-	t := b.dueLater.Front().Value.(*Trace)
-	b.checkOut(t)
-	return t
+	return nil
 }
 
 // Compress shrinks a trace that is checked out, and returns the memory that it saves.

@@ -132,7 +132,7 @@ func (e *Engine) keepTime(host component.Host) {
 			now := time.Now()
 			e.mu.Lock()
 			e.history.Expire(now)
-			if e.buffer.NextDue(now) != nil {
+			if e.buffer.NextDue(now) != nil || e.buffer.NextIdle(now) != nil {
 				e.wakeWorker()
 			}
 			e.mu.Unlock()

@@ -35,15 +35,26 @@ func TestSpansDueSoonAreCompressedBeforeAnyIsRefused(t *testing.T) {
 	})
 }
 
-func TestTracesThatMustWaitLongerAreCompressed(t *testing.T) {
+func TestWithRoomOnlyIdleTracesAreCompressed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, withBuffer(4))
 		for n := range uint64(20) {
 			r.send(prompted(n, repetitive(64<<10), search))
 		}
-		require.Greater(t, r.metric("buffer_bytes"), 1<<20)
-		require.Empty(t, r.after(20*time.Second), "each waits for its tool's span")
+		require.Empty(t, r.after(40*time.Second), "each waits for its tool's span")
+		assert.Greater(t, r.metric("buffer_bytes"), 20*64<<10)
+		require.Empty(t, r.after(10*time.Second))
 		assert.Less(t, r.metric("buffer_bytes"), 1<<19)
+	})
+}
+
+func TestOnlyAsMuchIsCompressedAsMemoryIsShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, withBuffer(4))
+		for n := range uint64(100) {
+			r.send(prompted(n, repetitive(64<<10))[1:])
+		}
+		assert.InDelta(t, 2<<20-50<<10, r.metric("buffer_bytes"), 50<<10)
 	})
 }
 
@@ -90,18 +101,20 @@ func TestNothingLeavesEarlyWhileWorkersAreBehind(t *testing.T) {
 func TestRoundsAreBounded(t *testing.T) {
 	for name, test := range map[string]struct {
 		buffer, prompt int
-		grace          time.Duration
+		quiet          time.Duration
 		most           []int
 	}{
-		"by their size":                  {buffer: 512, prompt: 512 << 10, grace: 10 * time.Second, most: []int{5, 5}},
-		"by what unpacking takes":        {buffer: 512, prompt: 512 << 10, grace: time.Minute, most: []int{2, 2}},
-		"by the memory that judging has": {buffer: 2, prompt: 100 << 10, grace: time.Minute, most: []int{5, 0}},
+		"by their size":                  {buffer: 512, prompt: 512 << 10, most: []int{5, 5}},
+		"by what unpacking takes":        {buffer: 512, prompt: 512 << 10, quiet: time.Minute, most: []int{2, 2}},
+		"by the memory that judging has": {buffer: 2, prompt: 100 << 10, most: []int{5, 0}},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			r := newRig(t, withBuffer(test.buffer), func(c *Config) { c.Window.GracePeriod = test.grace })
+			r := newRig(t, withBuffer(test.buffer), func(c *Config) { c.Window.GracePeriod = 90 * time.Second })
 			for n := range uint64(40) {
 				r.send(prompted(n, repetitive(test.prompt)))
 			}
+			r.after(test.quiet)
+			r.send(nonGenAI(99)) // Each request looks for traces to compress.
 			taken := 0
 			for _, most := range test.most {
 				round := engine.TakeRound(r.p)

@@ -113,16 +113,21 @@ func (e *Engine) chargeBacklog(owner tenant.ID, bytes int) {
 	}
 }
 
-// compress shrinks waiting traces until the rest fit the budget as they came.
+// nextToCompress returns nil while there is room and no trace has lain idle.
+func (e *Engine) nextToCompress(now time.Time) *buffer.Trace {
+	if t := e.buffer.NextIdle(now); t != nil || !e.budget.IsShort(e.load()) {
+		return t
+	}
+	return e.buffer.NextToCompress(e.budget.UncompressedDueSoon(), e.budget.UncompressedDueLater())
+}
+
+// compress shrinks waiting traces until the rest may stay as they came.
 func (e *Engine) compress(compressor *pack.Compressor) {
+	now := time.Now()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.buffer.LimitDueSoon(e.budget.UncompressedDueSoon(e.load()))
-	for {
-		t := e.buffer.TakeToCompress(e.budget.UncompressedDueLater())
-		if t == nil {
-			return
-		}
+	for t := e.nextToCompress(now); t != nil; t = e.nextToCompress(now) {
+		e.buffer.CheckOut(t)
 		e.mu.Unlock()
 		saved := t.Compress(compressor)
 		e.mu.Lock()

@@ -173,10 +173,10 @@ func TestBudgetFollowsRealHeap(t *testing.T) {
 	recording, err := agenttest.Read("../../testdata/corpus/vercel-ai-genai/subagent.json")
 	require.NoError(t, err)
 	require.Len(t, recording, 12)
-	for name, grace := range map[string]time.Duration{"uncompressed": 10 * time.Second, "packed": time.Minute} {
+	for name, quiet := range map[string]time.Duration{"uncompressed": 0, "packed": time.Minute} {
 		bubble(t, name, func(t *testing.T) {
 			const traces = 1500
-			r := start(t, repairing, func(c *Config) { c.Window.GracePeriod = grace })
+			r := start(t, repairing, func(c *Config) { c.Window.GracePeriod = 90 * time.Second })
 			r.failWith(consumererror.NewPermanent(errUnavailable))
 			idle := agenttest.LiveHeap()
 			for n := range uint64(traces) {
@@ -186,6 +186,7 @@ func TestBudgetFollowsRealHeap(t *testing.T) {
 				r.send(recording[:6])
 				r.send(recording[6:])
 			}
+			r.after(quiet)
 			waiting := agenttest.LiveHeap() - idle
 			assert.InEpsilon(t, waiting, r.metric("buffer_bytes"), 0.2)
 

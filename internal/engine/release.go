@@ -49,6 +49,7 @@ func (w *worker) run() {
 		select {
 		case <-w.wake:
 			w.releaseDue()
+			w.compress(&w.compressor)
 		case <-w.stop:
 			// Each worker finishes by looking again, so none leaves a trace behind that waited for it.
 			w.releaseDue()
