@@ -15,7 +15,7 @@ E2E           := go -C e2e test -count=1 -timeout 60m
 
 .DELETE_ON_ERROR:
 .PHONY: help build demo test test-unit test-faults test-faults-full test-soak test-live test-browser test-deploy \
-	test-jaeger test-install test-frameworks test-backends frameworks-page bench lint lint-python generate tidy dist clean
+	test-jaeger test-prices test-install test-frameworks test-backends frameworks-page bench lint lint-python generate tidy dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "  %-17s %s\n", $$1, $$2}'
@@ -72,6 +72,9 @@ test-browser: $(CLI) ## Test the HTML report (needs Chromium)
 test-deploy: build ## Test the ledger, alerts, dashboard and manifests (needs Prometheus and kustomize)
 	$(E2E) ./deploy
 
+test-prices: ## Compare costs with the genai-prices Python package (needs uv)
+	UV=$(UV) $(E2E) -v ./prices
+
 test-jaeger: build ## Build Jaeger, and load repaired traces into it
 	$(E2E) ./jaeger
 
@@ -99,10 +102,10 @@ lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint on every module
 	done
 
 PYTHON_LINT := cd e2e/frameworks/python && $(UV) run -q --no-project --with-requirements requirements/lint.txt
-lint-python: ## Run ruff and mypy on the Python agents (needs uv)
-	$(PYTHON_LINT) ruff check --no-cache .
-	$(PYTHON_LINT) ruff format --no-cache --check .
-	$(PYTHON_LINT) mypy --cache-dir $(CURDIR)/.build/mypy
+lint-python: ## Run ruff and mypy on the Python code (needs uv)
+	$(PYTHON_LINT) ruff check --no-cache --config pyproject.toml . ../../prices
+	$(PYTHON_LINT) ruff format --no-cache --config pyproject.toml --check . ../../prices
+	$(PYTHON_LINT) mypy --cache-dir $(CURDIR)/.build/mypy . ../../prices/reference.py
 
 # mdatagen names the package after its folder and rewrites any README there, so it runs on copies.
 STAGE := .build/mdatagen/agentcontractprocessor
