@@ -151,6 +151,15 @@ telemetry:
       sum:
         value_type: int
         monotonic: true
+    processor_agent_contract_spans_undelivered:
+      enabled: true
+      description: Held spans that have left the buffer, and that the next component has yet to accept.
+      stability: alpha
+      unit: "{span}"
+      attributes: [processor]
+      gauge:
+        value_type: int
+        async: true
     processor_agent_contract_spans_unread:
       enabled: true
       description: Spans that look like a model call or a tool, and that no dialect reads. They are passed on, and not billed.

@@ -43,6 +43,7 @@ func TestWindow(t *testing.T) {
 			r.send(test.spans)
 			assert.Empty(t, r.after(test.wait-engine.Tick))
 			assert.Equal(t, len(test.spans), r.metric("spans_held"))
+			assert.Zero(t, r.metric("spans_undelivered"))
 			out := r.after(2 * engine.Tick)
 			assert.Len(t, out, len(test.spans))
 			assert.Len(t, out.With(attr.Incomplete), test.incomplete)

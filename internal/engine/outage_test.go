@@ -61,6 +61,7 @@ func TestBadBatchBlocksNoOther(t *testing.T) {
 			assert.Len(t, r.after(10*time.Minute), 4)
 			assert.Equal(t, test.removed, r.metric("spans_removed", test.removedAs))
 			assert.Equal(t, test.held, r.metric("spans_held"))
+			assert.Equal(t, test.held, r.metric("spans_undelivered"))
 			assert.Equal(t, test.removed/4, r.logs.FilterLevelExact(zap.ErrorLevel).Len())
 		})
 	}

@@ -61,6 +61,7 @@ func newTelemetry(set processor.Settings, e *Engine) (*telemetry, error) {
 			return nil
 		}),
 		t.RegisterProcessorAgentContractSpansHeldCallback(observe(func(_, spans int) int { return spans + e.outbox.Spans() })),
+		t.RegisterProcessorAgentContractSpansUndeliveredCallback(observe(func(_, _ int) int { return e.outbox.Spans() })),
 	)
 }
 

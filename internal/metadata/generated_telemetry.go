@@ -39,6 +39,7 @@ type TelemetryBuilder struct {
 	ProcessorAgentContractSpansRefused     metric.Int64Counter
 	ProcessorAgentContractSpansRemoved     metric.Int64Counter
 	ProcessorAgentContractSpansSent        metric.Int64Counter
+	ProcessorAgentContractSpansUndelivered metric.Int64ObservableGauge
 	ProcessorAgentContractSpansUnread      metric.Int64Counter
 	ProcessorAgentContractSpansUntrusted   metric.Int64Counter
 	ProcessorAgentContractStorageFaults    metric.Int64Counter
@@ -108,6 +109,21 @@ func (builder *TelemetryBuilder) RegisterProcessorAgentContractSpansHeldCallback
 		cb(ctx, &observerInt64{inst: builder.ProcessorAgentContractSpansHeld, obs: o})
 		return nil
 	}, builder.ProcessorAgentContractSpansHeld)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterProcessorAgentContractSpansUndeliveredCallback sets callback for observable ProcessorAgentContractSpansUndelivered metric.
+func (builder *TelemetryBuilder) RegisterProcessorAgentContractSpansUndeliveredCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.ProcessorAgentContractSpansUndelivered, obs: o})
+		return nil
+	}, builder.ProcessorAgentContractSpansUndelivered)
 	if err != nil {
 		return err
 	}
@@ -208,6 +224,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	builder.ProcessorAgentContractSpansSent, err = builder.meter.Int64Counter(
 		"otelcol_processor_agent_contract_spans_sent",
 		metric.WithDescription("Spans that the next component accepted. [Alpha]"),
+		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorAgentContractSpansUndelivered, err = builder.meter.Int64ObservableGauge(
+		"otelcol_processor_agent_contract_spans_undelivered",
+		metric.WithDescription("Held spans that have left the buffer, and that the next component has yet to accept. [Alpha]"),
 		metric.WithUnit("{span}"),
 	)
 	errs = errors.Join(errs, err)
