@@ -8,6 +8,7 @@ import (
 
 func newExplainCommand() *cobra.Command {
 	var traceID string
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "explain FILE...",
 		Short: "Show one trace: its tree, calls, token arithmetic and repairs",
@@ -15,12 +16,13 @@ func newExplainCommand() *cobra.Command {
   agentcontract explain --trace 4bf92f35 traces/`,
 	}
 	cmd.Flags().StringVar(&traceID, "trace", "", "the trace's id, or its start (default: the first with the worst verdict)")
+	cmd.Flags().BoolVar(&all, "all", false, "fold nothing in a large trace")
 	return onFiles(cmd, func(in *input) error {
 		stream := report.NewStream(in.policy)
 		if err := in.read(stream.Add); err != nil {
 			return err
 		}
-		return terminalOf(cmd).Explain(stream, traceID)
+		return terminalOf(cmd).Explain(stream, traceID, all)
 	})
 }
 

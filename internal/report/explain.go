@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,13 +11,15 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
 // Explain writes one trace at length: the one whose id starts with the prefix,
-// or with no prefix the first that has the worst verdict.
-func (t *Terminal) Explain(s *Stream, prefix string) error {
+// or with no prefix the first that has the worst verdict. Of a large trace
+// it folds what has no bearing on a finding, unless all is set.
+func (t *Terminal) Explain(s *Stream, prefix string, all bool) error {
 	chosen, err := s.choose(strings.ToLower(prefix))
 	if err != nil {
 		return err
@@ -34,12 +35,20 @@ func (t *Terminal) Explain(s *Stream, prefix string) error {
 		t.line("A collector cut it short (%s), so it is not blamed for what it lacks.", trace.Incomplete)
 	}
 	w := drawWaterfalls(trace.Evaluation)
+	if w.drawRepair(trace.Evaluation); all {
+		unfold(w.Before)
+		unfold(w.After)
+	}
+	folded := foldedSpans(w.Before)
+	if len(folded) > 0 {
+		t.line("It is large, so spans and calls that lead to no finding are folded. --all shows them.")
+	}
 	t.waterfall("As emitted", w.Before, w.Length)
-	t.lifecycles(trace.Trace)
-	t.arithmetic(trace.Trace)
+	t.lifecycles(trace.Evaluation, folded)
+	t.arithmetic(trace.Trace, folded)
 	t.repairs(trace.Findings, d.Findings)
 	if w.After != nil {
-		t.waterfall("After repair", *w.After, w.Length)
+		t.waterfall("After repair", w.After, w.Length)
 	}
 	return t.out.Flush()
 }
@@ -66,46 +75,6 @@ func (s *Stream) choose(prefix string) (*streamed, error) {
 	return chosen[0], nil
 }
 
-const (
-	barWidth  = 28
-	maxIndent = 24
-)
-
-func (t *Terminal) waterfall(title string, w Waterfall, length float64) {
-	t.heading(title)
-	for _, row := range w.Rows {
-		notes := []string{strings.Repeat("  ", min(row.Depth, maxIndent)) + escape(row.Name)}
-		note := func(s style, text string, present bool) {
-			if present {
-				notes = append(notes, t.paint(s, text))
-			}
-		}
-		note(dim, "id="+escape(row.CallID), row.CallID != "")
-		note(dim, "tokens="+row.Tokens, row.Tokens != "")
-		note(yellow, "failed", row.Failed)
-		note(green, "+ added", row.Added)
-		note(cyan, "~ "+strings.Join(row.Changes, ", "), len(row.Changes) > 0)
-		note(red, "! "+strings.Join(row.Findings, ", "), len(row.Findings) > 0)
-		t.line("  %s |%s| %8s  %s", t.paint(dim, short(row.spanID)), t.bar(row, length), duration(row.End-row.Start), strings.Join(notes, "  "))
-	}
-	if w.Omitted > 0 {
-		t.line("  and %s", plural(w.Omitted, "more span"))
-	}
-}
-
-func (t *Terminal) bar(row Row, length float64) string {
-	cell := func(at float64) int { return min(barWidth, int(math.Round(at/max(length, 0.001)*barWidth))) }
-	from := min(cell(row.Start), barWidth-1)
-	to := max(cell(row.End), from+1)
-	overrun := 0
-	if row.Overrun > 0 {
-		overrun = min(to-from, max(1, to-cell(row.End-row.Overrun)))
-	}
-	colour := map[string]style{"agent": purple, "model": blue, "tool": cyan, "other": dim}[row.Kind]
-	return strings.Repeat(" ", from) + t.paint(colour, strings.Repeat("█", to-from-overrun)) +
-		t.paint(red, strings.Repeat("▒", overrun)) + strings.Repeat(" ", barWidth-to)
-}
-
 func duration(milliseconds float64) string {
 	if milliseconds >= 10_000 {
 		return fmt.Sprintf("%.1fs", milliseconds/1000)
@@ -113,19 +82,31 @@ func duration(milliseconds float64) string {
 	return fmt.Sprintf("%.0fms", milliseconds)
 }
 
+const shortDigits = 6
+
 // short keeps the end of an id, which differs even where ids are counted up.
-func short(id pcommon.SpanID) string { return hex.EncodeToString(id[5:]) }
+func short(id string) string {
+	return cmp.Or(id[max(0, len(id)-shortDigits):], strings.Repeat("0", shortDigits))
+}
 
-func mention(n *model.Node) string { return escape(n.Label) + " [" + short(n.ID) + "]" }
+func mention(n *model.Node) string { return escape(n.Label) + " [" + short(n.ID.String()) + "]" }
 
-func (t *Terminal) lifecycles(trace *model.Trace) {
+func (t *Terminal) lifecycles(trace *judge.Evaluation, folded map[string]bool) {
 	if len(trace.Calls) == 0 {
 		return
 	}
 	t.heading("Calls")
-	origin, _ := extent(trace)
+	origin, _ := extent(trace.Trace)
 	at := func(moment pcommon.Timestamp) string { return duration(milliseconds(origin, moment)) }
+	atFault, more := map[*model.Call]bool{}, 0
+	for _, f := range trace.Findings {
+		atFault[f.Call] = true
+	}
 	for _, c := range trace.Calls {
+		if c.Outcome == facts.Executed && !c.Failed && !atFault[c] && folded[c.Subject().ID.String()] {
+			more++
+			continue
+		}
 		t.line("  %s  id=%s", t.paint(bold, nameOr(c.Name)), nameOr(c.ID))
 		if c.Request != nil {
 			t.line("    requested  by %s", mention(c.Request.Span))
@@ -140,6 +121,9 @@ func (t *Terminal) lifecycles(trace *model.Trace) {
 			t.line("    attempt %d  %s from %s to %s, %s", i+1, mention(n), at(n.Start), at(n.End), result)
 		}
 		t.line("    outcome    %s%s", c.Outcome, evidence(c))
+	}
+	if more > 0 {
+		t.line("  … %s that succeeded", plural(more, "more call"))
 	}
 }
 
@@ -163,17 +147,27 @@ func evidence(c *model.Call) string {
 	return ": no span, but the framework says so"
 }
 
-func (t *Terminal) arithmetic(trace *model.Trace) {
-	var reported, billed facts.Usage
+func (t *Terminal) arithmetic(trace *model.Trace, folded map[string]bool) {
+	var reported, billed, moreReported, moreBilled facts.Usage
+	more := 0
 	const columns = "  %15s  %15s  %s"
 	t.heading("Tokens (input/output)")
 	t.line("%s", t.paint(dim, fmt.Sprintf(columns, "reports", "bills", "span")))
 	for _, n := range trace.Nodes {
 		if m := n.ModelCall; n.Usage.Any() || m != nil && m.UsageMissing && n == m.Spans[0] {
-			t.line(columns, inAndOut(n.Usage), inAndOut(n.Bill), mention(n)+": "+whyItBills(trace, n))
 			reported.Add(n.Usage)
 			billed.Add(n.Bill)
+			if !folded[n.ID.String()] {
+				t.line(columns, inAndOut(n.Usage), inAndOut(n.Bill), mention(n)+": "+whyItBills(trace, n))
+				continue
+			}
+			more++
+			moreReported.Add(n.Usage)
+			moreBilled.Add(n.Bill)
 		}
+	}
+	if more > 0 {
+		t.line(columns, inAndOut(moreReported), inAndOut(moreBilled), "… "+plural(more, "more span"))
 	}
 	t.line("%s", t.paint(bold, fmt.Sprintf(columns, inAndOut(reported), inAndOut(billed), "plain sum, and counted once")))
 }

@@ -75,10 +75,15 @@ func (g grouping) inherit(nodes []*model.Node) {
 // name unpacks the values by which the groups were added up.
 func (g grouping) name(groups tally) {
 	for packed, group := range groups {
-		group.Values = make([]string, len(g))
-		for i := range g {
-			group.Values[i], packed = cutValue(packed)
-		}
+		group.Values = g.values(packed)
 		group.Name = strings.Join(group.Values, ",")
 	}
+}
+
+func (g grouping) values(packed string) []string {
+	values := make([]string, len(g))
+	for i := range g {
+		values[i], packed = cutValue(packed)
+	}
+	return values
 }

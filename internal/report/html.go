@@ -2,51 +2,89 @@ package report
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
-	"slices"
+	"strings"
+	"time"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
-var (
-	//go:embed page/page.html
-	pageSource string
-	//go:embed page/page.css
-	pageStyle string
-	//go:embed page/page.js
-	pageScript string
-)
+//go:embed page
+var pageFiles embed.FS
 
-// WriteHTML writes the report as one page that needs no network. Text from
-// traces reaches it only as JSON data, which the script shows as text.
+// scripts become one, in this order.
+var scripts = []string{
+	"format.js", "dom.js", "data.js", "state.js", "selection.js", "table.js",
+	"filters.js", "totals.js", "waterfall.js", "trace.js", "views.js", "main.js",
+}
+
+// pageData is all that the page's script reads.
+type pageData struct {
+	Summary Summary             `json:"summary"`
+	By      []string            `json:"by"`
+	Unread  []*Unread           `json:"unread"`
+	Rules   map[string]pageRule `json:"rules"`
+	Traces  []pageTrace         `json:"traces"`
+}
+
+type pageRule struct {
+	Level rules.Level `json:"level"`
+	When  string      `json:"when"`
+	Fix   string      `json:"fix"`
+}
+
+type pageTrace struct {
+	ID               string        `json:"id"`
+	Verdict          judge.Verdict `json:"verdict"`
+	Name             string        `json:"name"`
+	Start            time.Time     `json:"start"`
+	RepeatedRequests int           `json:"repeated_requests,omitempty"`
+	UnreadSpans      int           `json:"unread_spans,omitempty"`
+	*detail
+}
+
+// WriteHTML writes a report that was checked for the page, as one file that needs no
+// network. Text from traces reaches it only as JSON data, which the script shows as text.
 // The notes stand above the totals.
 func (r *Report) WriteHTML(w io.Writer, notes ...string) error {
-	type ruleText struct {
-		Name string `json:"name"`
-		Fix  string `json:"fix"`
-	}
-	var texts []ruleText
+	data := pageData{Summary: r.Summary, By: append([]string{}, r.by...), Unread: r.Unread, Rules: map[string]pageRule{}, Traces: []pageTrace{}}
 	for _, rule := range rules.All {
-		texts = append(texts, ruleText{rule.Name, rule.Fix})
+		data.Rules[rule.Name] = pageRule{rule.Level, rule.When, rule.Fix}
 	}
-	shown := *r
-	shown.Traces = slices.DeleteFunc(slices.Clone(r.Traces), func(t Trace) bool { return t.Verdict == noVerdict })
-
-	page, err := template.New("page").Parse(pageSource)
+	for _, t := range r.Traces {
+		if t.detail != nil {
+			data.Traces = append(data.Traces, pageTrace{t.TraceID, t.Verdict, t.Name, t.Start, t.RepeatedRequests, t.UnreadSpans, t.detail})
+		}
+	}
+	page, err := template.New("page").Parse(pageText("page.html"))
 	if err != nil {
 		return err
 	}
-	scriptHash := sha256.Sum256([]byte(pageScript))
+	script := "\"use strict\";\n" + pageText(scripts...)
+	scriptHash := sha256.Sum256([]byte(script))
 	return page.Execute(w, struct {
-		Report     *Report
+		Data       pageData
 		Unchecked  bool
 		Notes      []string
-		Rules      []ruleText
 		Style      template.CSS
 		Script     template.JS
 		ScriptHash string
-	}{&shown, len(shown.Traces) == 0, notes, texts, template.CSS(pageStyle), template.JS(pageScript), base64.StdEncoding.EncodeToString(scriptHash[:])})
+	}{
+		data, r.Summary.Verdicts[noVerdict] == len(r.Traces), notes,
+		template.CSS(pageText("page.css")), template.JS(script), base64.StdEncoding.EncodeToString(scriptHash[:]),
+	})
+}
+
+// pageText joins files of the page. A browser hashes the script without the carriage returns that a checkout may have.
+func pageText(names ...string) string {
+	var text strings.Builder
+	for _, name := range names {
+		content, _ := pageFiles.ReadFile("page/" + name) // They are embedded.
+		text.WriteString(strings.ReplaceAll(string(content), "\r\n", "\n"))
+	}
+	return text.String()
 }

@@ -87,11 +87,12 @@ type Trace struct {
 	OutputTokens int64         `json:"output_tokens"`
 	Calls        []Call        `json:"calls"`
 	Findings     []Finding     `json:"findings"`
-	// Waterfalls is set for the page, on traces with findings.
-	Waterfalls *Waterfalls `json:"waterfalls,omitempty"`
 	// RepeatedRequests and UnreadSpans are this trace's share of the report's.
 	RepeatedRequests int `json:"repeated_requests,omitempty"`
 	UnreadSpans      int `json:"unread_spans,omitempty"`
+
+	// detail is set if the page lists the trace.
+	detail *detail
 }
 
 // Call is one tool call.
@@ -120,11 +121,12 @@ const noVerdict judge.Verdict = "none"
 // verdicts are in the order in which reports list them, the worst first.
 var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, judge.Warned, judge.Clean, noVerdict}
 
-// Check judges every trace. With waterfalls, it also draws those that have findings.
-func (s *Stream) Check(waterfalls bool) *Report {
+// Check judges every trace. With forPage, it also keeps what WriteHTML needs.
+func (s *Stream) Check(forPage bool) *Report {
 	r := &Report{By: strings.Join(s.by, ","), by: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
 	all, services, groups := tally{}, tally{}, tally{}
 	unread, billed := unreadByScope{}, billedCalls{}
+	page := detailer{by: s.by, spareRows: maxPageRows}
 	for t := range s.evaluations {
 		number := len(r.Traces) + 1
 		billed.add(t.Trace, len(r.Traces))
@@ -140,8 +142,8 @@ func (s *Stream) Check(waterfalls bool) *Report {
 		if r.Summary.Verdicts[described.Verdict]++; t.HasGenAI {
 			r.Summary.RedeliveredSpans += len(t.Copies)
 		}
-		if waterfalls && len(t.Findings) > 0 {
-			described.Waterfalls = drawWaterfalls(t.Evaluation)
+		if forPage && (t.HasGenAI || len(unreadSpans) > 0) {
+			described.detail = page.detail(t)
 		}
 		r.Traces = append(r.Traces, described)
 	}

@@ -16,21 +16,15 @@ import (
 // Waterfalls show a trace as it was emitted, and as repair would leave it.
 type Waterfalls struct {
 	// Length is the time, in milliseconds, that both cover.
-	Length float64   `json:"length"`
-	Before Waterfall `json:"before"`
+	Length float64 `json:"length"`
+	Before []Row   `json:"before"`
 	// After is nil if repair changes nothing that a waterfall shows.
-	After *Waterfall `json:"after,omitempty"`
+	After []Row `json:"after,omitempty"`
 }
 
-// Waterfall has parents before their children.
-type Waterfall struct {
-	Rows []Row `json:"rows"`
-	// Omitted counts the spans left out of a large trace.
-	Omitted int `json:"omitted,omitempty"`
-}
-
-// Row is one span. Times are in milliseconds from the trace's start.
+// Row is one span, and follows its parent. Times are in milliseconds from the trace's start.
 type Row struct {
+	ID    string  `json:"id"`
 	Name  string  `json:"name"`
 	Kind  string  `json:"kind"`
 	Depth int     `json:"depth"`
@@ -38,32 +32,32 @@ type Row struct {
 	End   float64 `json:"end"`
 	// Overrun is how much of the span lies after the end of its agent, where that is a finding.
 	Overrun float64 `json:"overrun,omitempty"`
-	// Tokens is the usage on the span, as input/output.
+	// Tokens is the usage on the span, as input/output. Billed is what it bills, if that differs.
 	Tokens string `json:"tokens,omitempty"`
+	Billed string `json:"billed,omitempty"`
 	CallID string `json:"call_id,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
 	Added  bool   `json:"added,omitempty"`
 	// Findings are the rules that hold on the span, and Changes what repair did to it.
 	Findings []string `json:"findings,omitempty"`
 	Changes  []string `json:"changes,omitempty"`
-
-	spanID pcommon.SpanID
+	// Folded is set on the spans of a large trace that are not shown at first.
+	Folded bool `json:"folded,omitempty"`
 }
 
-// maxRows bounds a waterfall. Of a larger trace, the spans at fault are shown first.
-const maxRows = 400
-
-// drawWaterfalls repairs the evaluation.
+// drawWaterfalls draws the trace as it was emitted.
 func drawWaterfalls(r *judge.Evaluation) *Waterfalls {
 	origin, end := extent(r.Trace)
-	w := &Waterfalls{Length: milliseconds(origin, end)}
-	w.Before = draw(r, origin, false)
+	return &Waterfalls{Length: milliseconds(origin, end), Before: draw(r, origin, false)}
+}
+
+// drawRepair repairs the evaluation, and draws it again.
+func (w *Waterfalls) drawRepair(r *judge.Evaluation) {
+	origin, _ := extent(r.Trace)
 	r.Repair()
 	if len(r.Added) > 0 || slices.ContainsFunc(r.Nodes, func(n *model.Node) bool { return n.Now != n.Shape }) {
-		after := draw(r, origin, true)
-		w.After = &after
+		w.After = draw(r, origin, true)
 	}
-	return w
 }
 
 // extent leaves out times of zero, which mean that a span has none.
@@ -81,17 +75,25 @@ func milliseconds(from, to pcommon.Timestamp) float64 {
 	return float64((max(from, to)-from)/1000) / 1000
 }
 
-func draw(r *judge.Evaluation, origin pcommon.Timestamp, repaired bool) Waterfall {
-	faults := map[*model.Node][]string{}
+func draw(r *judge.Evaluation, origin pcommon.Timestamp, repaired bool) []Row {
+	faults, atFault := map[*model.Node][]string{}, map[*model.Node]bool{}
+	if !r.HasGenAI {
+		// Such a trace has no findings, and yet its unread spans are why it is shown.
+		for _, n := range r.Unread {
+			faults[n], atFault[n] = []string{rules.SpanUnread.Name}, true
+		}
+	}
 	for _, f := range r.Findings {
+		atFault[f.Node] = true
 		if (!repaired || !f.Repaired) && !slices.Contains(faults[f.Node], f.Rule.Name) {
 			faults[f.Node] = append(faults[f.Node], f.Rule.Name)
 		}
 	}
-	var rows []Row
+	rows := make([]Row, 0, len(r.Nodes))
+	var wanted []bool
 	for n, depth := range arrange(r.Trace, repaired) {
 		shape := &n.Shape
-		row := Row{Name: shorten(n.Label), Kind: kindOf(n), Depth: depth, Findings: faults[n], Failed: n.Is(facts.Failed), spanID: n.ID}
+		row := Row{ID: n.ID.String(), Name: shorten(n.Label), Kind: kindOf(n), Depth: depth, Findings: faults[n], Failed: n.Is(facts.Failed)}
 		if repaired {
 			shape, row.Added, row.Changes = &n.Now, n.Is(facts.Synthetic), changes(n)
 		}
@@ -99,12 +101,16 @@ func draw(r *judge.Evaluation, origin pcommon.Timestamp, repaired bool) Waterfal
 		if shape.Usage.Any() {
 			row.Tokens = inAndOut(shape.Usage)
 		}
+		if billed := inAndOut(n.Bill); !repaired && billed != inAndOut(shape.Usage) {
+			row.Billed = billed
+		}
 		if slices.Contains(row.Findings, rules.OutlivesAgent.Name) {
 			row.Overrun = milliseconds(max(n.Agent.End, shape.Start), shape.End)
 		}
-		rows = append(rows, row)
+		rows, wanted = append(rows, row), append(wanted, atFault[n] || row.Added || len(row.Changes) > 0)
 	}
-	return trim(rows)
+	fold(rows, wanted)
+	return rows
 }
 
 // arrange yields the spans, and their depths, as emitted or as they will leave.
@@ -128,31 +134,9 @@ func arrange(t *model.Trace, repaired bool) iter.Seq2[*model.Node, int] {
 	}
 }
 
-func trim(rows []Row) Waterfall {
-	total := len(rows)
-	if total > maxRows {
-		notable := func(row Row) bool { return len(row.Findings) > 0 || len(row.Changes) > 0 || row.Added }
-		spare := maxRows
-		for _, row := range rows {
-			if notable(row) {
-				spare--
-			}
-		}
-		rows = slices.DeleteFunc(rows, func(row Row) bool {
-			if notable(row) {
-				return false
-			}
-			spare--
-			return spare < 0
-		})
-		rows = slices.Clone(rows[:min(len(rows), maxRows)])
-	}
-	return Waterfall{Rows: rows, Omitted: total - len(rows)}
-}
+var kinds = map[facts.Role]string{facts.Agent: "agent", facts.Model: "model", facts.Tool: "tool"}
 
-func kindOf(n *model.Node) string {
-	return cmp.Or(map[facts.Role]string{facts.Agent: "agent", facts.Model: "model", facts.Tool: "tool"}[n.Role], "other")
-}
+func kindOf(n *model.Node) string { return cmp.Or(kinds[n.Role], "other") }
 
 func inAndOut(usage facts.Usage) string {
 	return number(usage[facts.Input]) + "/" + number(usage[facts.Output])

@@ -1,0 +1,112 @@
+// The lists beneath the totals: traces, tool calls, findings, services and groups.
+
+const servicesOf = (m) => distinct(m.shares.map((share) => share.service)).join(", ");
+const openTraces = () => (state.open ? state.open.split(",") : []);
+
+const tokenColumns = (totalsOf) => [
+  numberColumn("Input", (item) => totalsOf(item).input_tokens),
+  numberColumn("Output", (item) => totalsOf(item).output_tokens),
+];
+
+function traceTable(matches) {
+  const rulesOf = (m) => distinct(m.findings.map((finding) => finding.rule));
+  const columns = [
+    textColumn("Trace", (m) => named(m.trace.name), (m) => [element("button", "opener", named(m.trace.name)), element("code", "muted", m.trace.id)], "name"),
+    textColumn("Verdict", (m) => `${verdicts.indexOf(m.trace.verdict)}`, (m) => element("b", m.trace.verdict, verdictName(m.trace.verdict)), "short"),
+    textColumn("Service", servicesOf),
+    textColumn("Start (UTC)", (m) => moment(m.trace.start), null, "short"),
+    ...tokenColumns((m) => m.totals),
+    textColumn("Findings", (m) => rulesOf(m).join(), (m) => separated([
+      ...rulesOf(m).map((rule) => tag(report.rules[rule].level, rule)), m.doubts.length > 0 && tag("muted", "doubt"),
+    ], " "), "long"),
+  ];
+  function draw({ trace }, row) {
+    const [opener, cell] = [row.querySelector(".opener"), element("td")];
+    const body = element("tr", "detail", cell);
+    cell.colSpan = columns.length;
+    const show = (isOpen) => {
+      if (isOpen && !cell.firstChild) fill(cell, traceBody(trace));
+      [body.hidden, opener.ariaExpanded] = [!isOpen, String(isOpen)];
+    };
+    opener.addEventListener("click", () => {
+      show(body.hidden);
+      remember({ open: openTraces().filter((id) => id !== trace.id).concat(body.hidden ? [] : trace.id).join() });
+    });
+    show(matches.length === 1 || openTraces().includes(trace.id));
+    return [row, body];
+  }
+  return table({ name: "traces", columns, items: matches, order: "Verdict", draw: (m) => draw(m, tableRow(columns, m)) });
+}
+
+function callTable(calls) {
+  const toTrace = ({ trace }) => link(element("code", "", trace.id), { ...noFilters, text: trace.id, view: "" });
+  const columns = [
+    toolColumn, outcomeColumn, callIdColumn, numberColumn("Attempts", (call) => call.attempts),
+    textColumn("Service", (call) => call.share.service),
+    textColumn("Start (UTC)", (call) => moment(call.trace.start + call.start), null, "short"),
+    textColumn("Trace", (call) => call.trace.id, toTrace, "long"),
+  ];
+  return table({ name: "calls", columns, items: calls });
+}
+
+function findingTable(findings) {
+  const kinds = new Map();
+  for (const { rule, level, repaired, share: { service } } of findings) {
+    const key = `${rule} ${service}`;
+    if (!kinds.has(key)) kinds.set(key, { rule, level, service, found: 0, repaired: 0 });
+    kinds.get(key).found++;
+    if (repaired) kinds.get(key).repaired++;
+  }
+  const advice = ({ rule }) => [sentence(report.rules[rule].when), element("div", "muted", `Fix: ${report.rules[rule].fix}`)];
+  const columns = [
+    textColumn("Rule", (kind) => kind.rule, ({ rule, service }) => link(rule, { rule, service, view: "" }), "name"),
+    textColumn("Level", (kind) => kind.level, ({ level }) => term(level, level, level)),
+    textColumn("Service", (kind) => kind.service),
+    numberColumn("Found", (kind) => kind.found),
+    numberColumn("Repaired", (kind) => kind.repaired),
+    textColumn("Meaning", ({ rule }) => report.rules[rule].when, advice, "long"),
+  ];
+  return table({ name: "findings", columns, items: [...kinds.values()].sort((a, b) => b.found - a.found), order: "Level" });
+}
+
+function totalsTable(filter, title, nameOf, items) {
+  const field = (heading, name) => numberColumn(heading, (totals) => totals[name]);
+  const columns = [
+    textColumn(title, ({ key }) => nameOf(key), ({ key }) => link(nameOf(key), { [filter]: key, view: "" }), "name"),
+    field("Traces", "traces"), field("Tool calls", "calls"), ...tokenColumns((totals) => totals),
+    field("Plain input sum", "plain_input_tokens"), field("Errors", "errors"), field("Warnings", "warnings"),
+  ];
+  return table({ name: filter, columns, items, order: "-Input" });
+}
+
+// Each view lists the items that it finds in the matches.
+const views = [
+  { name: "", title: "Traces", items: (matches) => matches, draw: traceTable },
+  { name: "calls", title: "Tool calls", items: (matches) => matches.flatMap((m) => m.calls), draw: callTable },
+  { name: "findings", title: "Findings", items: (matches) => matches.flatMap((m) => m.findings), draw: findingTable },
+  {
+    name: "services", title: "Services",
+    items: (matches) => addUp(matches, (share) => share.service),
+    draw: (items) => totalsTable("service", "Service", named, items),
+  },
+  report.by.length > 0 && {
+    name: "groups", title: `By ${report.by.join(", ")}`,
+    items: (matches) => addUp(matches, (share) => share.group),
+    draw: (items) => totalsTable("group", report.by.join(" · "), groupName, items),
+  },
+].filter(Boolean);
+
+function drawViews(matches) {
+  const current = views.find((view) => view.name === state.view) ?? views[0];
+  fill(byId("views"), views.map((view) => {
+    const items = view.items(matches);
+    const tab = link([view.title, " ", element("span", "muted", number(items.length))], { view: view.name });
+    tab.className = "tab";
+    if (view === current) {
+      tab.ariaCurrent = "true";
+      const none = element("p", "empty muted", isFiltered() ? ["Nothing matches these filters. ", link("Clear them", noFilters)] : "There are none.");
+      fill(byId("view"), items.length ? view.draw(items) : none);
+    }
+    return tab;
+  }));
+}
