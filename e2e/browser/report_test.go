@@ -1,117 +1,87 @@
 package browser
 
 import (
-	"context"
-	"flag"
-	"fmt"
-	"os"
-	"os/exec"
+	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 )
-
-var screenshots = flag.String("screenshots", "", "write the report in light and dark to this directory")
-
-// open shows the report on the files, and returns the browser's context.
-func open(t *testing.T, paths ...string) context.Context {
-	check := exec.CommandContext(t.Context(), harness.CLI, append([]string{"check", "--format", "html"}, paths...)...)
-	page, _ := check.Output()
-	require.Equal(t, 1, check.ProcessState.ExitCode(), "the traces have errors")
-	path := harness.WriteFile(t, t.TempDir(), "report.html", string(page))
-
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1200, 900), chromedp.WSURLReadTimeout(time.Minute))...)
-	t.Cleanup(stopAllocator)
-	browser, stopBrowser := chromedp.NewContext(allocator)
-	t.Cleanup(stopBrowser)
-	ctx, cancel := context.WithTimeout(browser, 2*time.Minute)
-	t.Cleanup(cancel)
-	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path), chromedp.WaitVisible(chromedp.CSS(".waterfall"))))
-	return ctx
-}
-
-func evaluate[T any](ctx context.Context, t *testing.T, expression string) T {
-	t.Helper()
-	result, err := chromedp.Run(ctx, chromedp.Evaluate[T](expression))
-	require.NoError(t, err)
-	return result
-}
-
-func file(t *testing.T, spans agenttest.Spans) string {
-	text, err := (&ptrace.JSONMarshaler{}).MarshalTraces(spans.Traces())
-	require.NoError(t, err)
-	return harness.WriteFile(t, t.TempDir(), "traces.json", string(text))
-}
-
-// incident has an overrun, a retry and a call that vanished.
-func incident(service, tool string) agenttest.Spans {
-	b := agenttest.NewBuilder(1)
-	b.Service, b.Origin = service, time.Date(2026, time.March, 2, 9, 30, 0, 0, time.UTC)
-	agent := b.Add(agenttest.Root, "invoke_agent planner", 0, 1000, agenttest.Agent("planner").With(agenttest.Usage(1350, 250)))
-	b.Add(agent, "chat", 10, 300, agenttest.Chat(500, 90, agenttest.Request{Name: tool, ID: "call_1"}, agenttest.Request{Name: "refund", ID: "call_2"}))
-	agenttest.Fail(b.Add(agent, "execute_tool "+tool, 310, 420, agenttest.Tool(tool, "call_1")))
-	b.Add(agent, "execute_tool "+tool, 430, 1340, agenttest.Tool(tool, "call_1"))
-	b.Add(agent, "chat", 700, 980, agenttest.Chat(850, 160))
-	return b.Spans
-}
 
 func TestMarkupInNamesStaysText(t *testing.T) {
 	const markup = `</script><img src=x onerror="document.title='run'"><!--`
-	ctx := open(t, file(t, incident(markup, markup)))
-	assert.Equal(t, "Agent trace report", evaluate[string](ctx, t, "document.title"))
-	assert.Zero(t, evaluate[int](ctx, t, "document.images.length + performance.getEntriesByType('resource').length"))
-	for _, part := range []string{"#services", ".waterfall", "#traces table"} {
-		assert.Contains(t, evaluate[string](ctx, t, fmt.Sprintf("document.querySelector(%q).innerText", part)), markup)
+	p := open(t, "--by", "service.name", "--by", markup, file(t, incident(markup, markup)))
+	assert.Contains(t, p.text(".waterfall"), markup)
+	p.choose("service", markup)
+	for _, tab := range []string{"Tool calls", "Findings", "Services", "By "} {
+		p.press(".tab", tab)
+		assert.Contains(t, p.text("#view tbody"), markup, tab)
+		assert.Zero(t, evaluate[int](p, "document.images.length"))
 	}
+	assert.Equal(t, "Agent trace report", evaluate[string](p, "document.title"))
 }
 
-func TestRepairIsVisibleInLightAndDark(t *testing.T) {
-	ctx := open(t, file(t, incident("travel-planner", "search_flights")))
-	const widths = "[...document.querySelectorAll('.waterfall')].map(w => [...w.querySelectorAll(%q)].filter(bar => bar.offsetWidth > 0).length)"
-	assert.Equal(t, []int{1, 0}, evaluate[[]int](ctx, t, fmt.Sprintf(widths, ".bar.overrun")))
-	assert.Equal(t, []int{0, 2}, evaluate[[]int](ctx, t, fmt.Sprintf(widths, ".bar.added")))
+func TestNoGenAISpanIsNoPass(t *testing.T) {
+	p := open(t, file(t, webRequest()))
+	assert.Contains(t, p.text("[role=alert]"), "Nothing was checked")
+	assert.Equal(t, "1 trace, 1 span, 0 tool calls: 1 not checked", p.text("#scope"))
+	assert.Empty(t, p.texts("#totals, #view, .clean"))
 
-	colours := map[string]bool{}
-	for _, scheme := range []string{"light", "dark"} {
-		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-		})
-		require.NoError(t, err)
-		colours[evaluate[string](ctx, t, "getComputedStyle(document.body).color")] = true
-		if *screenshots != "" {
-			picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-			require.NoError(t, err)
-			harness.WriteFile(t, *screenshots, "report-"+scheme+".png", string(picture))
+	p = open(t, harness.Path("testdata", "reported", "own_dialect.json"))
+	assert.Contains(t, p.text("[role=alert]"), "Nothing was checked")
+	assert.Contains(t, p.text("#unread tbody"), "acme")
+}
+
+func TestDoubtsAreToldAndLeadToTheirTraces(t *testing.T) {
+	p := open(t, append([]string{file(t, denied())}, doubtful...)...)
+	for _, words := range []string{"no span has the token counts", "unread span", "is missing", "another trace also bills"} {
+		p.run("%s.find((e) => e.innerText.includes(%q)).querySelector('button').click()", visible("#doubts li"), words)
+		assert.Len(t, p.filters(), 1)
+		assert.NotContains(t, p.texts(".opener"), "invoke_agent clerk")
+		if len(p.texts(".detail")) == 0 {
+			p.press(".opener", "")
 		}
+		assert.Contains(t, p.text(".detail"), words)
+		p.press("#clear", "Clear")
 	}
-	assert.Len(t, colours, 2)
+	assert.Contains(t, p.text("#unread tbody"), "acme")
+	p.choose("verdict", "not checked")
+	assert.Contains(t, p.texts(".waterfall .tag"), "span_unread")
+
+	p.press("#clear", "Clear")
+	p.choose("service", "billing")
+	assert.Empty(t, p.texts("#doubts"), "a right result raises no doubt")
 }
 
-func TestTenThousandTracesByKeyboard(t *testing.T) {
-	var spans agenttest.Spans
-	for n := range uint64(10_000) {
-		spans = append(spans, agenttest.Generate(n, agenttest.Options{Faults: true}).Spans...)
+func TestWordsAreExplained(t *testing.T) {
+	p := open(t, append([]string{office(t)}, doubtful...)...)
+	for word, meaning := range map[string]string{"plain sum": "adding the token counts", "1 undecided": "part of the trace is missing", "billed": "Counted once"} {
+		p.press(".term", word)
+		assert.Contains(t, p.text("#definition"), meaning)
+		p.do(chromedp.KeyEvent(kb.Escape))
+		assert.Empty(t, p.texts("#definition"))
 	}
-	ctx := open(t, file(t, spans))
-	t.Logf("loaded in %.0f ms", evaluate[float64](ctx, t, "performance.getEntriesByType('navigation')[0].domComplete"))
-	assert.Contains(t, evaluate[string](ctx, t, "document.getElementById('count').innerText"), "of 10,000 traces")
-	assert.Less(t, evaluate[int](ctx, t, "document.querySelectorAll('*').length"), 5000, "only one page of traces is drawn")
+	p.press("#glossary summary", "")
+	assert.Subset(t, p.texts("#glossary dt"), evaluate[[]string](p, `%s.flatMap((e) => [...e.options].slice(1).map((o) => o.text))`, visible("[name=verdict], [name=outcome]")))
+}
 
-	wanted := spans[len(spans)-1].TraceID().String()
-	require.NoError(t, chromedp.Do(ctx,
-		chromedp.SendKeys(chromedp.CSS("input[name=text]"), wanted), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter),
-		chromedp.WaitVisible(chromedp.CSS("details[open] > div"))))
-	assert.Contains(t, evaluate[string](ctx, t, "document.activeElement.innerText"), wanted)
-	assert.Equal(t, 1, evaluate[int](ctx, t, "document.querySelectorAll('details').length"))
+func TestEverythingCanBeReadOnAPhone(t *testing.T) {
+	long := strings.Repeat("a_very_long_name_", 5)
+	p := open(t, append([]string{"--by", "service.name", file(t, incident(long, long), denied(), delegation())}, doubtful...)...)
+	p.press(".opener", "invoke_agent planner")
+	p.press("#glossary summary", "")
+	for _, width := range []int64{375, 768, 1040, 1280} {
+		p.do(chromedp.EmulateViewport(width, 800))
+		for _, tab := range []string{"Tool calls", "Findings", "Services", "By ", "Traces"} {
+			p.press(".tab", tab)
+			assert.Empty(t, evaluate[[]string](p, "%s.filter((e) => e.getBoundingClientRect().right > %d).map((e) => e.innerText)", visible("main *"), width),
+				"%s is cut off at %d px", tab, width)
+			assert.Empty(t, evaluate[[]string](p, "%s.filter((e) => e.offsetWidth < 100 && e.offsetHeight > 45 && e.innerText.length > 30).map((e) => e.innerText)", visible("td, .label")),
+				"%s is squeezed at %d px", tab, width)
+		}
+		assert.Greater(t, evaluate[int](p, "Math.min(...%s.map((e) => e.offsetWidth))", visible(".track")), 130)
+	}
 }

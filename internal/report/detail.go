@@ -31,10 +31,10 @@ type pageCall struct {
 	Outcome  string `json:"outcome"`
 	Failed   bool   `json:"failed,omitempty"`
 	Attempts int    `json:"attempts"`
-	// SpanID is the call's first span or, if it has none, the one that requested it. Start is that span's, as in a Row.
-	SpanID string  `json:"span_id"`
-	Start  float64 `json:"start"`
-	Share  int     `json:"share"`
+	// SpanID is the call's first span or, if it has none, the one that requested it. Start is that span's, in Unix milliseconds.
+	SpanID string `json:"span_id"`
+	Start  int64  `json:"start"`
+	Share  int    `json:"share"`
 }
 
 type pageFinding struct {
@@ -59,10 +59,9 @@ func (p *detailer) detail(t judged) *detail {
 	d := &detail{Calls: make([]pageCall, len(t.Calls)), Findings: make([]pageFinding, len(t.Findings))}
 	var shareOf func(*facts.Span) int
 	d.Shares, shareOf = p.divide(t)
-	origin, _ := extent(t.Trace)
 	for i, c := range t.Calls {
 		n := c.Subject()
-		d.Calls[i] = pageCall{c.Name, c.ID, c.Outcome.String(), c.Failed, len(c.Attempts), n.ID.String(), milliseconds(origin, n.Start), shareOf(n.Span)}
+		d.Calls[i] = pageCall{c.Name, c.ID, c.Outcome.String(), c.Failed, len(c.Attempts), n.ID.String(), n.Start.AsTime().UnixMilli(), shareOf(n.Span)}
 	}
 	for i, f := range t.Findings {
 		d.Findings[i] = pageFinding{f.Rule.Name, f.Rule.Level, f.Repaired, f.Facts, f.Node.ID.String(), shareOf(f.Node.Span)}

@@ -5,8 +5,8 @@ import "slices"
 const (
 	// maxUnfolded is the most spans of a trace that is shown whole.
 	maxUnfolded = 400
-	// openingRows of a larger one are shown too, to say what kind of run it is.
-	openingRows = 12
+	// openingRows are shown of a larger one in which no span is wanted.
+	openingRows = 30
 )
 
 // fold marks the rows of a large trace that are neither wanted nor above one that is.
@@ -14,14 +14,23 @@ func fold(rows []Row, wanted []bool) {
 	if len(rows) <= maxUnfolded {
 		return
 	}
+	opening := openingRows
+	if slices.Contains(wanted, true) {
+		opening = 1
+	}
 	// Going backwards, a row's parent is the next that is less deep.
 	shownDepth := 0
 	for i, row := range slices.Backward(rows) {
-		if wanted[i] || i < openingRows || row.Depth < shownDepth {
+		if wanted[i] || i < opening || row.Depth < shownDepth {
 			shownDepth = row.Depth
 		} else {
 			rows[i].Folded = true
 		}
+	}
+	// A fold takes as much room as one span.
+	for rest := rows; len(rest) > 0; {
+		n := foldLength(rest)
+		rest[0].Folded, rest = n > 1, rest[max(n, 1):]
 	}
 }
 

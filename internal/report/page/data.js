@@ -1,7 +1,7 @@
 // The report's data, with the links between its parts.
 
 const report = JSON.parse(byId("report").textContent);
-const verdicts = ["violated", "repaired", "undecided", "warned", "clean", "none"];
+const verdicts = ["violated", "repaired", "undecided", "warned", "none", "clean"];
 const outcomes = ["executed", "rejected", "cancelled", "expired", "unresolved", "unknown"];
 const verdictName = (verdict) => (verdict === "none" ? "not checked" : verdict);
 

@@ -10,15 +10,15 @@ const tokenColumns = (totalsOf) => [
 
 function traceTable(matches) {
   const rulesOf = (m) => distinct(m.findings.map((finding) => finding.rule));
+  const styleOf = (m, rule) => (m.findings.some((f) => f.rule === rule && !f.repaired) ? report.rules[rule].level : "repaired");
+  const tags = (m) => separated([...rulesOf(m).map((rule) => tag(styleOf(m, rule), rule)), ...m.doubts.map((name) => tag("muted", doubts[name].label))], " ");
   const columns = [
     textColumn("Trace", (m) => named(m.trace.name), (m) => [element("button", "opener", named(m.trace.name)), element("code", "muted", m.trace.id)], "name"),
-    textColumn("Verdict", (m) => `${verdicts.indexOf(m.trace.verdict)}`, (m) => element("b", m.trace.verdict, verdictName(m.trace.verdict)), "short"),
-    textColumn("Service", servicesOf),
-    textColumn("Start (UTC)", (m) => moment(m.trace.start), null, "short"),
+    textColumn("Verdict", (m) => `${verdicts.indexOf(m.trace.verdict)}`, (m) => element("b", m.trace.verdict, verdictName(m.trace.verdict)), "short bare"),
+    textColumn("Service", servicesOf, null, "bare"),
+    textColumn("Start (UTC)", (m) => moment(m.trace.start), null, "short bare"),
     ...tokenColumns((m) => m.totals),
-    textColumn("Findings", (m) => rulesOf(m).join(), (m) => separated([
-      ...rulesOf(m).map((rule) => tag(report.rules[rule].level, rule)), m.doubts.length > 0 && tag("muted", "doubt"),
-    ], " "), "long"),
+    textColumn("Findings", (m) => rulesOf(m).join(), tags, "long bare"),
   ];
   function draw({ trace }, row) {
     const [opener, cell] = [row.querySelector(".opener"), element("td")];
@@ -43,7 +43,7 @@ function callTable(calls) {
   const columns = [
     toolColumn, outcomeColumn, callIdColumn, numberColumn("Attempts", (call) => call.attempts),
     textColumn("Service", (call) => call.share.service),
-    textColumn("Start (UTC)", (call) => moment(call.trace.start + call.start), null, "short"),
+    textColumn("Start (UTC)", (call) => moment(call.start), null, "short bare"),
     textColumn("Trace", (call) => call.trace.id, toTrace, "long"),
   ];
   return table({ name: "calls", columns, items: calls });
@@ -64,7 +64,7 @@ function findingTable(findings) {
     textColumn("Service", (kind) => kind.service),
     numberColumn("Found", (kind) => kind.found),
     numberColumn("Repaired", (kind) => kind.repaired),
-    textColumn("Meaning", ({ rule }) => report.rules[rule].when, advice, "long"),
+    textColumn("Meaning", ({ rule }) => report.rules[rule].when, advice, "long bare"),
   ];
   return table({ name: "findings", columns, items: [...kinds.values()].sort((a, b) => b.found - a.found), order: "Level" });
 }
