@@ -1,4 +1,7 @@
 VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
+# A source archive has no repository of its own, and its version.go names the commit.
+COMMIT  := $(shell test -e .git && git describe --always --abbrev=12 --exclude='*' --dirty=.modified 2>/dev/null)
+STAMP   := $(if $(COMMIT),-X main.commit=$(COMMIT))
 MODULES := . guard e2e bench
 
 COLLECTOR := bin/otelcol-agentcontract
@@ -24,7 +27,7 @@ build: $(CLI) $(COLLECTOR) ## Build the CLI and the collector into bin/
 
 $(CLI): $(SOURCES)
 	@echo "Building the CLI."
-	go build -o $@ ./cmd/agentcontract
+	go build -ldflags '$(STAMP)' -o $@ ./cmd/agentcontract
 	@touch $@
 
 $(COLLECTOR): $(SOURCES) builder-config.yaml $(TOOLS)/builder
@@ -129,7 +132,7 @@ dist: ## Write CLI archives, a source archive of HEAD and their checksums to dis
 		name=agentcontract-$(VERSION)-$${platform%/*}-$${platform#*/}; echo "Building $$name"; \
 		rm -rf .build/$$name && mkdir -p .build/$$name && cp LICENSE README.md .build/$$name && \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
-			go build -trimpath -ldflags '-s -w -X main.version=v$(VERSION)' -o .build/$$name/ ./cmd/agentcontract && \
+			go build -trimpath -ldflags '-s -w $(STAMP)' -o .build/$$name/ ./cmd/agentcontract && \
 		tar -C .build -czf dist/$$name.tar.gz $$name || exit 1; \
 	done
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS

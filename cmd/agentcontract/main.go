@@ -2,21 +2,16 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
 )
-
-// version is set by make dist. A binary from go install knows its module's version.
-var version string
 
 // The exit statuses other than 0.
 const (
@@ -62,7 +57,7 @@ one command are one stream.`,
   agentcontract check traces.jsonl
   agentcontract explain --trace 4bf92f35 traces.jsonl
   agentcontract repair traces.jsonl > repaired.jsonl`,
-		Version:       cmp.Or(version, moduleVersion()),
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -71,13 +66,6 @@ one command are one stream.`,
 	})
 	root.AddCommand(newRunCommand(), newCheckCommand(), newExplainCommand(), newRepairCommand(), newRulesCommand())
 	return root
-}
-
-func moduleVersion() string {
-	if info, known := debug.ReadBuildInfo(); known && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func isTerminal(w io.Writer) bool {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -16,20 +18,40 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 )
 
-const module = "github.com/agentcontractprocessor/agentcontractprocessor"
+const (
+	module = "github.com/agentcontractprocessor/agentcontractprocessor"
+	latest = module + " latest"
+)
 
-const manifest = `
+// otherComponents are what a user's manifest has before the README's lines are added.
+const otherComponents = `
 dist: {name: otelcol, output_path: out}
 receivers:
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 exporters:
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
-processors:
-  - gomod: %[1]s %[2]s
-connectors:
-  - gomod: %[1]s %[2]s
-    import: %[1]s/agentledgerconnector
 `
+
+// fromReadme returns the first match of a pattern's group.
+func fromReadme(t *testing.T, pattern string) string {
+	readme, err := os.ReadFile(harness.Path("README.md"))
+	require.NoError(t, err)
+	found := regexp.MustCompile(pattern).FindSubmatch(readme)
+	require.NotNil(t, found, "the README lacks %s", pattern)
+	return string(found[1])
+}
+
+// writeManifest writes the README's manifest, with another source of the module in place of the latest.
+func writeManifest(t *testing.T, dir, source string) {
+	manifest := fromReadme(t, "(?s)```yaml\n# builder-config.yaml\n(.*?)```")
+	require.Contains(t, manifest, "=> "+latest)
+	harness.WriteFile(t, dir, "manifest.yaml", otherComponents+strings.Replace(manifest, "=> "+latest, "=> "+source, 1))
+}
+
+// head is how versions name the commit under test.
+func head(t *testing.T) string {
+	return harness.Command(t, harness.Path(), nil, "git", "rev-parse", "HEAD")[:12]
+}
 
 // assertInstalled builds a collector from the manifest in dir, and has it and the CLI there do the main job.
 func assertInstalled(t *testing.T, dir string, env []string) {
@@ -46,21 +68,26 @@ func assertInstalled(t *testing.T, dir string, env []string) {
 	cli := filepath.Join(dir, "agentcontract")
 	repaired := harness.WriteFile(t, dir, "repaired.jsonl", harness.Command(t, dir, nil, cli, "repair", recording))
 	assert.Equal(t, sink.Spans().Canonical(), harness.Read(t, repaired).Canonical())
-	t.Log(harness.Command(t, dir, nil, cli, "--version"))
 }
 
 func TestFromAGitURL(t *testing.T) {
 	dir, repository := t.TempDir(), t.TempDir()
 	harness.Command(t, "", nil, "git", "clone", "--bare", harness.Path(), repository)
-	commit := strings.TrimSpace(harness.Command(t, repository, nil, "git", "rev-parse", "HEAD"))
 	env := []string{
 		"GONOPROXY=" + path.Dir(module), "GONOSUMDB=" + path.Dir(module), "GOBIN=" + dir,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}
-	version := strings.TrimSpace(harness.Command(t, dir, env, "go", "list", "-m", "-f", "{{.Version}}", module+"@"+commit))
-	harness.Command(t, dir, env, "go", "install", module+"/cmd/agentcontract@"+version)
-	harness.WriteFile(t, dir, "manifest.yaml", fmt.Sprintf(manifest, module, version))
+	version := strings.TrimSpace(harness.Command(t, dir, env, "go", "list", "-m", "-f", "{{.Version}}", module+"@"+head(t)))
+	harness.Command(t, dir, env, "go", "install", fromReadme(t, `go install (\S+@latest)`))
+	assert.Equal(t, "agentcontract version "+version+"\n", harness.Command(t, dir, nil, filepath.Join(dir, "agentcontract"), "--version"))
+
+	writeManifest(t, dir, latest)
 	assertInstalled(t, dir, env)
+	assert.Contains(t, harness.Command(t, dir, nil, "go", "version", "-m", filepath.Join("out", "otelcol")), module+"\t"+version)
+
+	writeManifest(t, dir, module+" "+head(t))
+	harness.Command(t, dir, env, harness.Path(".build", "tools", "builder"), "--config", "manifest.yaml", "--skip-compilation")
+	assert.Contains(t, harness.Command(t, filepath.Join(dir, "out"), env, "go", "list", "-m", module), "=> "+module+" "+version)
 }
 
 func TestFromTheSourceArchive(t *testing.T) {
@@ -79,6 +106,13 @@ func TestFromTheSourceArchive(t *testing.T) {
 	require.Len(t, sources, 1)
 
 	harness.Command(t, sources[0], []string{"GOBIN=" + dir}, "go", "install", "./cmd/agentcontract")
-	harness.WriteFile(t, dir, "manifest.yaml", fmt.Sprintf(manifest, module, "v0.1.0")+fmt.Sprintf("replaces: [%q]\n", module+" => "+sources[0]))
+	binaries, err := filepath.Glob(filepath.Join(dir, "agentcontract-*-"+runtime.GOOS+"-"+runtime.GOARCH, "agentcontract"))
+	require.NoError(t, err)
+	require.Len(t, binaries, 1)
+	for _, cli := range []string{filepath.Join(dir, "agentcontract"), binaries[0]} {
+		assert.Contains(t, harness.Command(t, dir, nil, cli, "--version"), "+"+head(t))
+	}
+
+	writeManifest(t, dir, sources[0])
 	assertInstalled(t, dir, nil)
 }
