@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/gate"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
 )
 
@@ -24,6 +25,7 @@ The exit status is 1 if an error remains that is not in the baseline, or if
 --fail-on applies. It is 2 if the input or the configuration cannot be used.`,
 		Example: `  agentcontract check traces/
   agentcontract check --by team --config collector.yaml traces.jsonl
+  agentcontract check --by team --by region --prices prices.json traces/
   agentcontract check --format html traces.jsonl > report.html
   agentcontract check --fail-on warning,unchecked --baseline accepted.json --format junit traces/`,
 	}
@@ -47,22 +49,25 @@ var (
 
 // checker is what check and run share: their flags, the report and the exit status.
 type checker struct {
-	format, baselinePath string
-	by, failOn           []string
-	gate                 gate.Gate
+	format, baselinePath   string
+	by, pricePaths, failOn []string
+	gate                   gate.Gate
+	stderr                 func() io.Writer
 	// afterFindings is a line for a text report that has findings.
 	afterFindings string
 }
 
 func newChecker(cmd *cobra.Command) *checker {
-	c := &checker{}
+	c := &checker{stderr: cmd.ErrOrStderr}
 	cmd.Flags().StringVar(&c.format, "format", "text", "text, json, html or junit")
 	cmd.Flags().StringArrayVar(&c.by, "by", nil, "group totals by this attribute of a span, its resource or its ancestors; may be repeated")
+	cmd.Flags().StringArrayVar(&c.pricePaths, "prices", nil, "add costs, by this file in genai-prices' format; may be repeated, and a later file wins")
 	cmd.Flags().StringSliceVar(&c.failOn, "fail-on", nil, "beside errors, fail on: warning, or unchecked (no GenAI span was read); may be repeated")
 	cmd.Flags().StringVar(&c.baselinePath, "baseline", "", "fail only on kinds of finding that this earlier JSON report lacks")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failModes, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.MarkFlagFilename("baseline", "json")
+	_ = cmd.MarkFlagFilename("prices")
 	return c
 }
 
@@ -87,7 +92,17 @@ func (c *checker) start(policy *judge.Policy) (*report.Stream, error) {
 			return nil, fmt.Errorf("--baseline: %s: %w", c.baselinePath, err)
 		}
 	}
-	return report.NewStream(policy, c.by...), nil
+	stream := report.NewStream(policy, c.by...)
+	if len(c.pricePaths) > 0 {
+		var err error
+		if stream.Prices, err = price.Load(c.pricePaths...); err != nil {
+			return nil, fmt.Errorf("--prices: %w", err)
+		}
+		for _, warning := range stream.Prices.Warnings() {
+			fmt.Fprintln(c.stderr(), "agentcontract: warning:", warning)
+		}
+	}
+	return stream, nil
 }
 
 // finish writes the report, and returns an exitError if the gate fails it.

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 )
 
 func TestMarkupInNamesStaysText(t *testing.T) {
@@ -37,7 +39,7 @@ func TestNoGenAISpanIsNoPass(t *testing.T) {
 
 func TestDoubtsAreToldAndLeadToTheirTraces(t *testing.T) {
 	p := open(t, append([]string{file(t, denied())}, doubtful...)...)
-	for _, words := range []string{"no span has the token counts", "unread span", "is missing", "another trace also bills"} {
+	for _, words := range []string{"no span has the token counts", "usage_uncertain doubts", "unread span", "is missing", "another trace also bills"} {
 		p.run("%s.find((e) => e.innerText.includes(%q)).querySelector('button').click()", visible("#doubts li"), words)
 		assert.Len(t, p.filters(), 1)
 		assert.NotContains(t, p.texts(".opener"), "invoke_agent clerk")
@@ -70,7 +72,7 @@ func TestWordsAreExplained(t *testing.T) {
 
 func TestEverythingCanBeReadOnAPhone(t *testing.T) {
 	long := strings.Repeat("a_very_long_name_", 5)
-	p := open(t, append([]string{"--by", "service.name", file(t, incident(long, long), denied(), delegation())}, doubtful...)...)
+	p := open(t, append([]string{"--by", "service.name", "--prices", prices(t), file(t, incident(long, long), denied(), delegation())}, doubtful...)...)
 	p.press(".opener", "invoke_agent planner")
 	p.press("#glossary summary", "")
 	for _, width := range []int64{375, 768, 1040, 1280} {
@@ -84,4 +86,25 @@ func TestEverythingCanBeReadOnAPhone(t *testing.T) {
 		}
 		assert.Greater(t, evaluate[int](p, "Math.min(...%s.map((e) => e.offsetWidth))", visible(".track")), 130)
 	}
+}
+
+func TestCostFollowsTheFiltersAndIsNeverZeroForLackOfAPrice(t *testing.T) {
+	assert.Empty(t, open(t, office(t)).texts("#cost"))
+
+	b := newBuilder(4, "lab")
+	b.Add(agenttest.Root, "chat", 0, 10, agenttest.Chat(5, 5).With(agenttest.Attributes{attr.Model: "homemade"}))
+	p := open(t, "--prices", prices(t), office(t), file(t, b.Spans))
+	exact := func() string { return evaluate[string](p, "document.querySelector('#cost strong span').title") }
+	assert.Equal(t, "≥ $0.0251", p.text("#cost strong"))
+	assert.Equal(t, "$0.02509349", exact(), "8,640 × 2.5 + 349 × 10.01 millionths")
+	assert.Contains(t, p.text("#doubts"), "1 request without a price")
+	assert.Contains(t, p.text("#unpriced tbody"), "homemade")
+	p.press(".sort", "Cost")
+	assert.Equal(t, []string{"$0.0189", "$0.0059", "$0.0003", "no price"}, p.column("Cost"))
+
+	p.choose("service", "billing")
+	assert.Equal(t, "$0.0185", p.text("#cost strong"))
+	assert.Equal(t, "$0.01851579", exact(), "7,090 × 2.5 + 79 × 10.01 millionths")
+	p.choose("service", "lab")
+	assert.Equal(t, "no price", p.text("#cost strong"))
 }

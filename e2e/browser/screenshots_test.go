@@ -51,11 +51,11 @@ func TestScreenshots(t *testing.T) {
 	if *screenshots == "" {
 		t.Skip("needs -screenshots")
 	}
-	p := open(t, office(t))
+	p := open(t, "--prices", prices(t), office(t))
 	p.press(".opener", "invoke_agent planner")
 	p.shoot("report", "light", 1280, 2000)
 
-	p = open(t, "--by", "team", file(t, fleet(5000)))
+	p = open(t, "--by", "team", "--prices", prices(t), file(t, fleet(5000)))
 	p.shootAll("5000-traces")
 	p.press(".tab", "Findings")
 	p.shootAll("5000-traces-findings")
@@ -66,6 +66,6 @@ func TestScreenshots(t *testing.T) {
 
 	spans, _ := longRun()
 	open(t, file(t, spans)).shootAll("2000-spans")
-	open(t, doubtful...).shootAll("doubts")
+	open(t, append([]string{"--prices", prices(t)}, doubtful...)...).shootAll("doubts")
 	open(t, file(t, webRequest())).shootAll("unchecked")
 }

@@ -120,6 +120,7 @@ var doubtful = []string{
 	harness.Path("testdata", "cases", "usage_zero.json"),
 	harness.Path("testdata", "cases", "agent_never_exported.json"),
 	harness.Path("testdata", "reported", "own_dialect.json"),
+	harness.Path("testdata", "reported", "gateway_doubles_cache.json"),
 	harness.Path("testdata", "frameworks", "langgraph-openinference", "cached_anthropic.json"),
 }
 
@@ -127,4 +128,10 @@ func webRequest() agenttest.Spans {
 	b := newBuilder(9, "shop")
 	b.Add(agenttest.Root, "GET /", 0, 10, agenttest.Attributes{"http.request.method": "GET"})
 	return b.Spans
+}
+
+// prices has a rate for the model of the traces that are made here, and for no other.
+func prices(t *testing.T) string {
+	return harness.WriteFile(t, t.TempDir(), "prices.json",
+		`[{"id": "openai", "models": [{"match": {"equals": "model-1"}, "prices": {"input_mtok": 2.5, "output_mtok": 10.01}}]}]`)
 }

@@ -18,17 +18,18 @@ var pageFiles embed.FS
 
 // scripts become one, in this order.
 var scripts = []string{
-	"format.js", "dom.js", "data.js", "state.js", "selection.js", "table.js",
+	"format.js", "dom.js", "data.js", "state.js", "table.js", "cost.js", "selection.js",
 	"filters.js", "totals.js", "waterfall.js", "trace.js", "views.js", "main.js",
 }
 
 // pageData is all that the page's script reads.
 type pageData struct {
-	Summary Summary             `json:"summary"`
-	By      []string            `json:"by"`
-	Unread  []*Unread           `json:"unread"`
-	Rules   map[string]pageRule `json:"rules"`
-	Traces  []pageTrace         `json:"traces"`
+	Summary  Summary             `json:"summary"`
+	By       []string            `json:"by"`
+	Unread   []*Unread           `json:"unread"`
+	Unpriced []Unpriced          `json:"unpriced,omitzero"`
+	Rules    map[string]pageRule `json:"rules"`
+	Traces   []pageTrace         `json:"traces"`
 }
 
 type pageRule struct {
@@ -51,7 +52,7 @@ type pageTrace struct {
 // network. Text from traces reaches it only as JSON data, which the script shows as text.
 // The notes stand above the totals.
 func (r *Report) WriteHTML(w io.Writer, notes ...string) error {
-	data := pageData{Summary: r.Summary, By: append([]string{}, r.by...), Unread: r.Unread, Rules: map[string]pageRule{}, Traces: []pageTrace{}}
+	data := pageData{Summary: r.Summary, By: append([]string{}, r.by...), Unread: r.Unread, Unpriced: r.Unpriced, Rules: map[string]pageRule{}, Traces: []pageTrace{}}
 	for _, rule := range rules.All {
 		data.Rules[rule.Name] = pageRule{rule.Level, rule.When, rule.Fix}
 	}

@@ -28,7 +28,9 @@ type Report struct {
 	Groups []*Group `json:"groups,omitempty"`
 	// Unread lists what looks like GenAI work and is in no total.
 	Unread []*Unread `json:"unread"`
-	Traces []Trace   `json:"traces"`
+	// Unpriced lists what is in no cost. It is nil without prices.
+	Unpriced []Unpriced `json:"unpriced,omitzero"`
+	Traces   []Trace    `json:"traces"`
 
 	by grouping
 }
@@ -54,6 +56,7 @@ type Totals struct {
 	// Errors and Warnings count the findings that remain.
 	Errors   int `json:"errors"`
 	Warnings int `json:"warnings"`
+	*Costs
 }
 
 // Summary adds up the whole stream.
@@ -90,6 +93,7 @@ type Trace struct {
 	// RepeatedRequests and UnreadSpans are this trace's share of the report's.
 	RepeatedRequests int `json:"repeated_requests,omitempty"`
 	UnreadSpans      int `json:"unread_spans,omitempty"`
+	*Costs
 
 	// detail is set if the page lists the trace.
 	detail *detail
@@ -125,7 +129,7 @@ var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, 
 func (s *Stream) Check(forPage bool) *Report {
 	r := &Report{By: strings.Join(s.by, ","), by: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
 	all, services, groups := tally{}, tally{}, tally{}
-	unread, billed := unreadByScope{}, billedCalls{}
+	unread, unpriced, billed := unreadByScope{}, unpricedModels{}, billedCalls{}
 	page := detailer{by: s.by, spareRows: maxPageRows}
 	for t := range s.evaluations {
 		number := len(r.Traces) + 1
@@ -139,6 +143,7 @@ func (s *Stream) Check(forPage bool) *Report {
 		described, unreadSpans := describe(t), t.UnreadSpans()
 		described.UnreadSpans = len(unreadSpans)
 		unread.add(unreadSpans)
+		unpriced.add(t.quotes)
 		if r.Summary.Verdicts[described.Verdict]++; t.HasGenAI {
 			r.Summary.RedeliveredSpans += len(t.Copies)
 		}
@@ -151,6 +156,9 @@ func (s *Stream) Check(forPage bool) *Report {
 	r.Summary.Totals, r.Services, r.Groups = all.group("", 0).Totals, services.sorted(), groups.sorted()
 	r.Summary.RepeatedRequests = billed.markRepeated(r.Traces)
 	r.Unread = unread.sorted()
+	if s.Prices != nil {
+		r.Unpriced, r.Summary.Costs = unpriced.sorted(), cmp.Or(r.Summary.Costs, &Costs{})
+	}
 	return r
 }
 
@@ -167,7 +175,12 @@ func describe(t judged) Trace {
 	for _, n := range t.Nodes {
 		start, d.InputTokens, d.OutputTokens = min(start, n.Start), d.InputTokens+n.Bill[facts.Input], d.OutputTokens+n.Bill[facts.Output]
 	}
-	d.Start = start.AsTime()
+	if d.Start = start.AsTime(); t.isPriced {
+		d.Costs = &Costs{}
+	}
+	for _, q := range t.quotes {
+		d.Costs.add(q)
+	}
 	for i, c := range t.Calls {
 		d.Calls[i] = Call{ID: c.ID, Name: c.Name, Outcome: c.Outcome.String(), Failed: c.Failed, Attempts: len(c.Attempts)}
 		if c.Request != nil {

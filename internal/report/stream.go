@@ -12,10 +12,14 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
 )
 
 // Stream gathers the facts of spans by trace. It keeps no content.
 type Stream struct {
+	// Prices, if set, give the report its costs.
+	Prices *price.Table
+
 	policy  *judge.Policy
 	judge   *judge.Judge
 	by      grouping
@@ -58,6 +62,9 @@ func (s *Stream) Add(td ptrace.Traces) {
 type judged struct {
 	*judge.Evaluation
 	spans []facts.Span
+	// quotes are set only if isPriced.
+	quotes   []quoted
+	isPriced bool
 }
 
 // evaluations yields the traces in order of start. Each is valid until the next.
@@ -74,5 +81,9 @@ func (s *Stream) evaluations(yield func(judged) bool) {
 
 func (s *Stream) rule(t *streamed) judged {
 	s.scratch, _ = facts.Decode(s.scratch[:0], t.facts) // The bytes are our own.
-	return judged{s.policy.Check(t.id, s.scratch), s.scratch}
+	j := judged{Evaluation: s.policy.Check(t.id, s.scratch), spans: s.scratch, isPriced: s.Prices != nil}
+	if j.isPriced {
+		j.quotes = quoteAll(s.Prices, j.Trace)
+	}
+	return j
 }

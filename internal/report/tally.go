@@ -26,7 +26,13 @@ func (t tally) group(name string, trace int) *Group {
 }
 
 func (t tally) add(trace judged, number int, nameOf func(*facts.Span) string) {
-	of := func(span *facts.Span) *Group { return t.group(nameOf(span), number) }
+	of := func(span *facts.Span) *Group {
+		g := t.group(nameOf(span), number)
+		if trace.isPriced && g.Costs == nil {
+			g.Costs = &Costs{}
+		}
+		return g
+	}
 	for i := range trace.spans {
 		span := &trace.spans[i]
 		g := of(span)
@@ -47,6 +53,9 @@ func (t tally) add(trace judged, number int, nameOf func(*facts.Span) string) {
 		g.CacheReadTokens += n.Bill[facts.CacheRead]
 		g.CacheWriteTokens += n.Bill[facts.CacheWrite]
 		g.ReasoningTokens += n.Bill[facts.Reasoning]
+	}
+	for _, q := range trace.quotes {
+		of(q.node.Span).Costs.add(q)
 	}
 	for _, m := range trace.ModelCalls {
 		if m.UsageMissing {

@@ -48,6 +48,9 @@ func (t *Terminal) Report(r *Report) error {
 	if s.RedeliveredSpans > 0 {
 		t.line("  The plain sum includes %s.", plural(s.RedeliveredSpans, "redelivered span"))
 	}
+	if s.Costs != nil {
+		t.cost(r)
+	}
 	switch {
 	case r.By != "":
 		t.groups(r.by, r.Groups)
@@ -74,15 +77,22 @@ func (t *Terminal) groups(keys []string, groups []*Group) {
 		header = []string{""}
 	}
 	rows := [][]string{append(header, "traces", "calls", "input", "output", "plain input", "errors", "warnings")}
+	if groups[0].Costs != nil {
+		rows[0] = append(rows[0], "cost", "unpriced")
+	}
 	for _, g := range groups {
 		names := []string{nameOr(g.Name)}
 		if len(keys) > 1 {
 			names = namesOr(g.Values)
 		}
-		rows = append(rows, append(names,
+		row := append(names,
 			number(g.Traces), number(g.Calls), number(g.InputTokens), number(g.OutputTokens),
 			number(g.PlainInputTokens), number(g.Errors), number(g.Warnings),
-		))
+		)
+		if g.Costs != nil {
+			row = append(row, g.dollars(), number(g.UnpricedRequests))
+		}
+		rows = append(rows, row)
 	}
 	t.table(len(keys), rows)
 }

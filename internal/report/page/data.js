@@ -46,4 +46,14 @@ const doubts = {
     count: (trace) => Number(trace.verdict === "undecided"),
     tell: (n) => `Totals may be too low: part of ${plural(n, "trace")} is missing.`,
   },
+  unpriced: {
+    label: "no price",
+    count: (_, totals) => totals.unpriced_requests,
+    tell: (n) => `The cost leaves out ${plural(n, "request")} without a price.`,
+  },
+  tiered: {
+    label: "cost uncertain",
+    count: (_, totals) => totals.cost_uncertain,
+    tell: (n) => `The cost may be wrong: ${plural(n, "total")} priced as one long request, for lack of its model calls.`,
+  },
 };

@@ -1,9 +1,12 @@
 // What the filters leave, and its totals.
 
-const summed = ["spans", "input_tokens", "output_tokens", "plain_input_tokens", "plain_output_tokens", "usage_missing", "usage_uncertain"];
+const summed = [
+  "spans", "input_tokens", "output_tokens", "plain_input_tokens", "plain_output_tokens",
+  "usage_missing", "usage_uncertain", "unpriced_requests", "cost_uncertain",
+];
 
 function newTotals() {
-  const totals = { traces: 0, calls: 0, errors: 0, warnings: 0 };
+  const totals = { traces: 0, calls: 0, errors: 0, warnings: 0, cost: null };
   for (const field of summed) totals[field] = 0;
   return totals;
 }
@@ -19,7 +22,8 @@ function addUp(matches, keyOf) {
     }
     for (const share of shares) {
       const totals = of(share);
-      for (const field of summed) totals[field] += share[field];
+      for (const field of summed) totals[field] += share[field] ?? 0;
+      if (share.cost) totals.cost = (totals.cost ?? 0n) + parseCost(share.cost);
     }
     for (const call of calls) of(call.share).calls++;
     for (const finding of findings) if (!finding.repaired) of(finding.share)[`${finding.level}s`]++;

@@ -39,6 +39,8 @@ function drawCards(matches, totals) {
     byId("totals"),
     tokens("input", "Input tokens", totals.input_tokens, totals.plain_input_tokens),
     tokens("output", "Output tokens", totals.output_tokens, totals.plain_output_tokens),
+    isPriced && card("cost", term("cost", "Cost"), costOf(totals, totals.cost >= parseCost("10") ? 2 : 4), "",
+      totals.unpriced_requests ? `${plural(totals.unpriced_requests, "request")} unpriced` : "US dollars"),
     card("errors", term("error", "Errors"), number(totals.errors), totals.errors ? "error" : "",
       term("warning", plural(totals.warnings, "warning"), totals.warnings ? "warning" : "")),
     card("calls", "Tool calls", number(totals.calls), "", notExecuted.length ? separated(notExecuted, ", ") : calls.length > 0 && "all executed"),

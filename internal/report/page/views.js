@@ -3,9 +3,10 @@
 const servicesOf = (m) => distinct(m.shares.map((share) => share.service)).join(", ");
 const openTraces = () => (state.open ? state.open.split(",") : []);
 
-const tokenColumns = (totalsOf) => [
+const billColumns = (totalsOf) => [
   numberColumn("Input", (item) => totalsOf(item).input_tokens),
   numberColumn("Output", (item) => totalsOf(item).output_tokens),
+  ...(isPriced ? [costColumn(totalsOf)] : []),
 ];
 
 function traceTable(matches) {
@@ -17,7 +18,7 @@ function traceTable(matches) {
     textColumn("Verdict", (m) => `${verdicts.indexOf(m.trace.verdict)}`, (m) => element("b", m.trace.verdict, verdictName(m.trace.verdict)), "short bare"),
     textColumn("Service", servicesOf, null, "bare"),
     textColumn("Start (UTC)", (m) => moment(m.trace.start), null, "short bare"),
-    ...tokenColumns((m) => m.totals),
+    ...billColumns((m) => m.totals),
     textColumn("Findings", (m) => rulesOf(m).join(), tags, "long bare"),
   ];
   function draw({ trace }, row) {
@@ -73,7 +74,7 @@ function totalsTable(filter, title, nameOf, items) {
   const field = (heading, name) => numberColumn(heading, (totals) => totals[name]);
   const columns = [
     textColumn(title, ({ key }) => nameOf(key), ({ key }) => link(nameOf(key), { [filter]: key, view: "" }), "name"),
-    field("Traces", "traces"), field("Tool calls", "calls"), ...tokenColumns((totals) => totals),
+    field("Traces", "traces"), field("Tool calls", "calls"), ...billColumns((totals) => totals),
     field("Plain input sum", "plain_input_tokens"), field("Errors", "errors"), field("Warnings", "warnings"),
   ];
   return table({ name: filter, columns, items, order: "-Input" });

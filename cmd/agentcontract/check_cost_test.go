@@ -1,0 +1,75 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
+)
+
+// tieredRates doubles the price of input above 1,000 tokens, and makes it 100 from the year 2000.
+const tieredRates = `[{"id": "openai", "models": [{"match": {"equals": "model-1"}, "prices": [
+	{"prices": {"input_mtok": {"base": 1, "tiers": [{"start": 1000, "price": 2}]}, "output_mtok": 10}},
+	{"constraint": {"start_date": "2000-01-01"}, "prices": {"input_mtok": 100, "output_mtok": 10}}]}]}]`
+
+func TestCheckPricesEachRequestAloneAndOnce(t *testing.T) {
+	b := agenttest.NewBuilder(1)
+	agent := b.Add(agenttest.Root, "agent", 0, 1000, agenttest.Agent("planner").With(agenttest.Usage(1200, 3)).With(agenttest.Attributes{"team": "a"}))
+	b.Add(agent, "chat", 10, 200, agenttest.Chat(700, 1))
+	b.Add(agent, "chat", 500, 700, agenttest.Chat(500, 2))
+	input := lines(t, b.Spans)
+
+	b = agenttest.NewBuilder(2)
+	b.Origin = time.Date(2001, time.January, 1, 0, 0, 0, 0, time.UTC)
+	b.Add(agenttest.Root, "chat", 0, 10, agenttest.Chat(30, 1).With(agenttest.Attributes{"team": "b"}))
+	b.Add(agenttest.Root, "chat", 500, 510, agenttest.Chat(9, 9).With(agenttest.Attributes{"team": "c", attr.Model: "home\x1bmade"}))
+	input += lines(t, b.Spans)
+
+	rates := write(t, tieredRates)
+	r := check(t, input, "--by", "team", "--prices", rates)
+	assert.Equal(t, &report.Costs{Cost: new("0.00424"), UnpricedRequests: 1}, r.Summary.Costs)
+	assert.Equal(t, r.Summary.Costs, r.Services[0].Costs)
+	assert.Equal(t, &report.Costs{Cost: new("0.00123")}, r.Traces[0].Costs)
+	require.Len(t, r.Groups, 3)
+	for i, want := range []*report.Costs{{Cost: new("0.00123")}, {Cost: new("0.00301")}, {UnpricedRequests: 1}} {
+		assert.Equal(t, want, r.Groups[i].Costs, r.Groups[i].Name)
+	}
+	require.Len(t, r.Unpriced, 1)
+	assert.Equal(t, "home\x1bmade", r.Unpriced[0].Model)
+
+	text := cli(input, "check", "--by", "team", "--prices", rates, "-").stdout
+	assert.Regexp(t, `(?s)Cost\n  \$0.00424\n.*1 request.*model home\\x1bmade.*\n  a .*\$0.00123 +0\n.*\n  c .* - +1\n`, text)
+	assert.NotContains(t, text, "\x1b")
+
+	negotiated := write(t, `[{"id": "openai", "models": [{"match": {"equals": "model-1"}, "prices": {"input_mtok": 1000, "output_mtok": 0}}]}]`)
+	assert.Equal(t, new("1.23"), check(t, input, "--prices", rates, "--prices", negotiated).Summary.Cost)
+
+	without := cli(input, "check", "--format", "json", "-").stdout
+	assert.NotContains(t, without, "cost")
+	assert.NotContains(t, without, "unpriced")
+}
+
+func TestCheckDoubtsATierThatOnlyATotalReached(t *testing.T) {
+	for doubts, attributes := range []agenttest.Attributes{
+		agenttest.Chat(5000, 0),
+		agenttest.Agent("remote").With(agenttest.Usage(5000, 0)).With(agenttest.Attributes{attr.Provider: "openai", attr.Model: "model-1"}),
+	} {
+		b := agenttest.NewBuilder(1)
+		b.Add(agenttest.Root, "work", 0, 10, attributes)
+		assert.Equal(t, &report.Costs{Cost: new("0.01"), CostUncertain: doubts}, check(t, lines(t, b.Spans), "--prices", write(t, tieredRates)).Summary.Costs)
+	}
+}
+
+func TestBadPricesAreRefusedBeforeAnythingRuns(t *testing.T) {
+	for _, arguments := range [][]string{{"check", "--prices", "absent.json", cleanFile}, {"run", "--prices", write(t, "{"), "--", "go", "version"}} {
+		done := cli("", arguments...)
+		assert.Equal(t, exitUnusable, done.status)
+		assert.Contains(t, done.stderr, "--prices: ")
+		assert.Empty(t, done.stdout)
+	}
+}
