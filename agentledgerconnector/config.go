@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 )
@@ -15,6 +16,8 @@ type Config struct {
 	Dimensions []Dimension `mapstructure:"dimensions"`
 	// CardinalityLimit bounds the series of each metric. The rest add up in an overflow series.
 	CardinalityLimit int `mapstructure:"cardinality_limit"`
+	// NewSeriesDelay is how long a new series stays at zero, so that Prometheus scrapes it before it first grows.
+	NewSeriesDelay time.Duration `mapstructure:"new_series_delay"`
 
 	_ struct{} // Prevents unkeyed literals.
 }
@@ -50,6 +53,9 @@ func (c *Config) Validate() error {
 	var errs []error
 	if c.CardinalityLimit < 1 {
 		errs = append(errs, fmt.Errorf("cardinality_limit is %d; it must be 1 or more", c.CardinalityLimit))
+	}
+	if c.NewSeriesDelay < 0 || c.NewSeriesDelay > time.Hour {
+		errs = append(errs, fmt.Errorf("new_series_delay is %s; it must be from 0s to 1h", c.NewSeriesDelay))
 	}
 	for i, d := range c.Dimensions {
 		var must string

@@ -26,6 +26,6 @@ func createTracesToLogs(_ context.Context, _ connector.Settings, cfg component.C
 	return &logLedger{ledger: ledger{dimensions: cfg.(*Config).Dimensions}, next: next}, nil
 }
 
-func createTracesToMetrics(_ context.Context, _ connector.Settings, cfg component.Config, next consumer.Metrics) (connector.Traces, error) {
-	return newMetricLedger(cfg.(*Config), next), nil
+func createTracesToMetrics(_ context.Context, set connector.Settings, cfg component.Config, next consumer.Metrics) (connector.Traces, error) {
+	return newMetricLedger(cfg.(*Config), set.Logger, next), nil
 }

@@ -2,14 +2,18 @@ package agentledgerconnector
 
 import (
 	"context"
+	"math"
 	"strconv"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
@@ -49,26 +53,67 @@ var (
 	instruments = []*instrument{tokens, calls, attempts, findings}
 )
 
-// metricLedger sends deltas. It keeps no totals: only which series exist, and when each was last sent.
+// metricLedger sends deltas. It keeps no totals: only which series exist, when each was last sent, and what new ones hold.
 type metricLedger struct {
 	ledger
-	next  consumer.Metrics
-	limit int
+	next   consumer.Metrics
+	logger *zap.Logger
+	delay  time.Duration
 	// turn is held while deltas are stamped and sent. The Prometheus exporter
 	// adds one up only if it starts where the last ended, so they go in order.
 	turn    chan struct{}
 	streams map[*instrument]*streams
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
 }
 
-func newMetricLedger(config *Config, next consumer.Metrics) *metricLedger {
+func newMetricLedger(config *Config, logger *zap.Logger, next consumer.Metrics) *metricLedger {
 	m := &metricLedger{
-		ledger: ledger{dimensions: config.Dimensions}, next: next, limit: config.CardinalityLimit,
+		ledger: ledger{dimensions: config.Dimensions}, next: next, logger: logger, delay: config.NewSeriesDelay,
 		turn: make(chan struct{}, 1), streams: map[*instrument]*streams{},
 	}
 	for _, i := range instruments {
-		m.streams[i] = &streams{lastSent: map[series]pcommon.Timestamp{}}
+		m.streams[i] = newStreams(config)
 	}
 	return m
+}
+
+// releaseEvery is how often held sums are looked at.
+const releaseEvery = time.Second
+
+func (m *metricLedger) Start(ctx context.Context, _ component.Host) error {
+	if m.delay == 0 {
+		return nil
+	}
+	ctx, m.stop = context.WithCancel(context.WithoutCancel(ctx))
+	m.running.Go(func() {
+		for ticks, failing := time.Tick(releaseEvery), false; ctx.Err() == nil; {
+			select {
+			case now := <-ticks:
+				err := m.release(ctx, pcommon.NewTimestampFromTime(now))
+				if err != nil && !failing && ctx.Err() == nil {
+					m.logger.Warn("Could not send the first values of new series; will try again", zap.Error(err))
+				}
+				failing = err != nil
+			case <-ctx.Done():
+			}
+		}
+	})
+	return nil
+}
+
+func (m *metricLedger) Shutdown(ctx context.Context) error {
+	if m.stop == nil {
+		return nil
+	}
+	m.stop()
+	m.running.Wait()
+	// An error from Shutdown would end a collector that is only reloading.
+	if err := m.release(ctx, math.MaxUint64); err != nil {
+		m.logger.Error("The first values of new series are lost", zap.Error(err))
+	}
+	return nil
 }
 
 type deltas map[*instrument]map[series]int64
@@ -78,6 +123,16 @@ func (m *metricLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) erro
 	if len(sums) == 0 {
 		return nil
 	}
+	return m.send(ctx, func(i *instrument, now pcommon.Timestamp) []delta { return m.streams[i].stamp(sums[i], now) }, (*streams).keep)
+}
+
+// release sends the held sums whose delay ends by a time.
+func (m *metricLedger) release(ctx context.Context, by pcommon.Timestamp) error {
+	return m.send(ctx, func(i *instrument, now pcommon.Timestamp) []delta { return m.streams[i].due(by, now) }, (*streams).release)
+}
+
+// send passes on each instrument's points, and calls sent if they were accepted.
+func (m *metricLedger) send(ctx context.Context, pointsOf func(*instrument, pcommon.Timestamp) []delta, sent func(*streams, []delta)) error {
 	select {
 	case m.turn <- struct{}{}:
 		defer func() { <-m.turn }()
@@ -88,12 +143,22 @@ func (m *metricLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) erro
 	metrics := pmetric.NewMetrics()
 	scope := metrics.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty()
 	scope.Scope().SetName(metadata.ScopeName)
+	points := map[*instrument][]delta{}
 	for _, i := range instruments {
-		if len(sums[i]) > 0 {
-			m.write(scope.Metrics().AppendEmpty(), i, sums[i], now)
+		if points[i] = pointsOf(i, now); len(points[i]) > 0 {
+			i.write(scope.Metrics().AppendEmpty(), points[i])
 		}
 	}
-	return m.next.ConsumeMetrics(ctx, metrics)
+	if scope.Metrics().Len() == 0 {
+		return nil
+	}
+	if err := m.next.ConsumeMetrics(ctx, metrics); err != nil {
+		return err
+	}
+	for i, accepted := range points {
+		sent(m.streams[i], accepted)
+	}
+	return nil
 }
 
 func (m *metricLedger) sum(td ptrace.Traces, clientMetadata client.Metadata) deltas {
@@ -142,14 +207,14 @@ func (m *metricLedger) labels(i *instrument, e *entry, clientMetadata client.Met
 	return pairs
 }
 
-func (m *metricLedger) write(metric pmetric.Metric, i *instrument, sums map[series]int64, now pcommon.Timestamp) {
+func (i *instrument) write(metric pmetric.Metric, points []delta) {
 	metric.SetName(i.name)
 	metric.SetUnit(i.unit)
 	metric.SetDescription(i.description)
 	sum := metric.SetEmptySum()
 	sum.SetIsMonotonic(true)
 	sum.SetAggregationTemporality(pmetric.AggregationTemporalityDelta)
-	for _, d := range m.streams[i].stamp(sums, m.limit, now) {
+	for _, d := range points {
 		point := sum.DataPoints().AppendEmpty()
 		point.SetStartTimestamp(d.start)
 		point.SetTimestamp(d.end)
