@@ -24,6 +24,8 @@ const (
 	removedAtShutdown  = "shutdown"
 )
 
+const notJudged judge.Verdict = "none"
+
 // telemetry records the metrics of metadata.yaml.
 type telemetry struct {
 	*metadata.TelemetryBuilder
@@ -44,15 +46,7 @@ func newTelemetry(set processor.Settings, e *Engine) (*telemetry, error) {
 			return nil
 		}
 	}
-	// A counter that starts at zero lets an alert see its first increase.
-	for _, reason := range [...]string{string(delivery.Refused), string(delivery.RetriesExhausted)} {
-		t.ProcessorAgentContractSpansRemoved.Add(context.Background(), 0, t.with("reason", reason))
-	}
-	t.ProcessorAgentContractSpansUnread.Add(context.Background(), 0, t.plain)
-	t.ProcessorAgentContractSpansRefused.Add(context.Background(), 0, t.with("reason", errBufferFull.reason))
-	for _, reason := range [...]string{damagedRecord, writeFailed} {
-		t.ProcessorAgentContractStorageFaults.Add(context.Background(), 0, t.with("reason", reason))
-	}
+	t.startAtZero()
 	return t, errors.Join(
 		t.RegisterProcessorAgentContractBufferBytesCallback(observe(func(bytes, _ int) int { return bytes })),
 		t.RegisterProcessorAgentContractBufferLimitBytesCallback(observe(func(_, _ int) int { return e.budget.Limit() })),
@@ -63,6 +57,36 @@ func newTelemetry(set processor.Settings, e *Engine) (*telemetry, error) {
 		t.RegisterProcessorAgentContractSpansHeldCallback(observe(func(_, spans int) int { return spans + e.outbox.Spans() })),
 		t.RegisterProcessorAgentContractSpansUndeliveredCallback(observe(func(_, _ int) int { return e.outbox.Spans() })),
 	)
+}
+
+// startAtZero lets alerts and dashboards see each counter's first increase.
+func (t *telemetry) startAtZero() {
+	ctx := context.Background()
+	for _, counter := range [...]metric.Int64Counter{
+		t.ProcessorAgentContractSpansAccepted, t.ProcessorAgentContractSpansSent, t.ProcessorAgentContractSpansUnread,
+	} {
+		counter.Add(ctx, 0, t.plain)
+	}
+	for counter, reasons := range map[*metric.Int64Counter][]string{
+		&t.ProcessorAgentContractSpansRemoved: {
+			string(delivery.Refused), string(delivery.RetriesExhausted), removedAsDuplicate, removedAsReplaced, removedAsDropped,
+		},
+		&t.ProcessorAgentContractSpansRefused:  {errBufferFull.reason, errTooManyTenants.reason, errNotStored.reason, refusedDownstream},
+		&t.ProcessorAgentContractStorageFaults: {damagedRecord, writeFailed},
+	} {
+		for _, reason := range reasons {
+			(*counter).Add(ctx, 0, t.with("reason", reason))
+		}
+	}
+	for _, reason := range [...]releaseReason{releasedComplete, releasedIdle, releasedNonGenAI, "max_age", "memory"} {
+		for _, verdict := range [...]judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, judge.Warned, judge.Clean, notJudged} {
+			t.ProcessorAgentContractTracesReleased.Add(ctx, 0, t.withKind(releaseKind{reason, verdict}))
+		}
+	}
+}
+
+func (t *telemetry) withKind(kind releaseKind) metric.MeasurementOption {
+	return metric.WithAttributes(t.instance, attribute.String("reason", string(kind.reason)), attribute.String("verdict", string(kind.verdict)))
 }
 
 func (t *telemetry) with(key, value string) metric.MeasurementOption {
@@ -122,7 +146,7 @@ func (c *releaseCounts) add(result *judge.Result, reason releaseReason) {
 	c.dropped, c.late = c.dropped+result.Dropped, c.late+result.Late
 	c.unread += len(result.Unread)
 	c.droppedTokens.Add(result.DroppedTokens)
-	c.traces[releaseKind{reason, cmp.Or(result.Verdict, "none")}]++
+	c.traces[releaseKind{reason, cmp.Or(result.Verdict, notJudged)}]++
 	for _, rule := range result.Findings {
 		c.findings[rule]++
 	}
@@ -139,8 +163,7 @@ func (t *telemetry) released(c *releaseCounts) {
 		count(t.ProcessorAgentContractTokensDropped, int(c.droppedTokens[total]), t.with("type", total.String()))
 	}
 	for kind, traces := range c.traces {
-		count(t.ProcessorAgentContractTracesReleased, traces,
-			metric.WithAttributes(t.instance, attribute.String("reason", string(kind.reason)), attribute.String("verdict", string(kind.verdict))))
+		count(t.ProcessorAgentContractTracesReleased, traces, t.withKind(kind))
 	}
 	for rule, findings := range c.findings {
 		count(t.ProcessorAgentContractFindings, findings, t.with("rule", rule.Name))
