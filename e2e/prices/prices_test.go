@@ -24,8 +24,8 @@ var otherTable = flag.String("table", "", "absolute path of a price file to comp
 type reference struct {
 	price.Request
 	Cost, Refusal string
-	// Unprefixed is the cost of a refused openai/gpt-5 as gpt-5, which only we try.
-	Unprefixed string
+	// Retries are a refused request's costs in the forms that only we try: without its prefix, or at AWS.
+	Retries []string
 	// Keys are the prices that were in force.
 	Keys []string
 	// Entry is the model that the request was made from. Reached says that its name matched that model.
@@ -66,8 +66,8 @@ func TestCostsEqualThoseOfGenAIPrices(t *testing.T) {
 			if tally["equal"]++; got.Tiered {
 				tally["equal, in a tier"]++
 			}
-		case err == nil && got.Cost.String() == want.Unprefixed:
-			tally["equal without a prefix"]++
+		case err == nil && slices.Contains(want.Retries, got.Cost.String()):
+			tally["equal in another form"]++
 		default:
 			t.Errorf("%+v: got %s, %v", want, got.Cost, err)
 			tally["different"]++

@@ -82,8 +82,10 @@ def quote(snapshot: DataSnapshot, provider: str, name: str, at: datetime, tokens
         result = snapshot.calc(usage, name, provider or None, None, at)
     except (LookupError, ValueError) as error:
         rest = name.partition("/")[2]
-        unprefixed = quote(snapshot, provider, rest, at, tokens) if rest else {}
-        return request | {"refusal": str(error), "unprefixed": unprefixed.get("cost")}
+        retries = [quote(snapshot, provider, rest, at, tokens)] if rest else []
+        if not provider and ":" in name:
+            retries.append(quote(snapshot, "aws", name, at, tokens))
+        return request | {"refusal": str(error), "retries": [retry["cost"] for retry in retries if "cost" in retry]}
     keys = [key for key, price in vars(result.model_price).items() if price is not None]
     return request | {"cost": f"{result.total_price.normalize():f}", "keys": keys}
 

@@ -39,6 +39,17 @@ func (fs files) find(providerName, modelName string) ([]*model, error) {
 			providerName, modelName = prefix, rest
 		}
 	}
+	found, err := fs.findAt(providerName, modelName)
+	if err != nil && providerName == "" && bedrockID.MatchString(modelName) {
+		return fs.findAt("aws", modelName)
+	}
+	return found, err
+}
+
+// bedrockID matches names such as us.anthropic.claude-sonnet-4-5-20250929-v1:0, which only AWS uses.
+var bedrockID = regexp.MustCompile(`^([a-z][a-z0-9-]*\.){1,2}[a-z].*-v?\d+:\d+$`)
+
+func (fs files) findAt(providerName, modelName string) ([]*model, error) {
 	ids, err := fs.providerIDs(providerName, modelName)
 	if err != nil {
 		return nil, err
@@ -165,4 +176,7 @@ func (p *provider) model(name string) *model {
 	return nil
 }
 
-func normalize(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// normalize also removes the quotes of a name that an emitter wrote as JSON.
+func normalize(name string) string {
+	return strings.ToLower(strings.Trim(strings.TrimSpace(name), `"`))
+}

@@ -39,6 +39,7 @@ const listPrices = `[
     {"constraint": {"start_time": "00:30:00+02:00", "end_time": "01:00:00"}, "prices": {"input_mtok": 3}}]}]},
 {"id": "azure", "fallback_model_providers": ["absent", "google", "openai"], "models": [{"match": {"equals": "gpt-b"}, "prices": {"input_mtok": 20}}]},
 {"id": "google", "fallback_model_providers": ["anthropic"], "models": [{"match": {"equals": "gemini-a"}, "prices": {"input_mtok": 30}}]},
+{"id": "aws", "models": [{"match": {"contains": "nova"}, "prices": {"input_mtok": 50}}]},
 {"id": "huggingface_groq", "provider_match": {"and": [{"contains": "huggingface"}, {"contains": "groq"}]}, "models": [
   {"match": {"equals": "llama"}, "prices": {"input_mtok": 40}}]}
 ]`
@@ -96,6 +97,9 @@ func TestMatching(t *testing.T) {
 		{"google", "claude-short", "4"},
 		{"litellm", "azure/gpt-b", "20"},
 		{"litellm", "gpt-b", "11"},
+		{"", "us.amazon.nova-v1:0", "50"},
+		{"openai", "us.amazon.nova-v1:0", `no price for model "us.amazon.nova-v1:0" of provider "openai"`},
+		{"", "nova", `the request names no provider, and model "nova" implies none`},
 		{"openai", "gpt-b-tts", `no price for model "gpt-b-tts" of provider "openai"`},
 		{"openai", "gpt-a-20260231", `no price for model "gpt-a-20260231" of provider "openai"`},
 		{"openai", "azure/gpt-a", `no price for model "azure/gpt-a" of provider "openai"`},
@@ -114,7 +118,7 @@ func TestMatching(t *testing.T) {
 
 func TestProvidersAsSpansSpellThem(t *testing.T) {
 	for id, spellings := range map[string][]string{
-		"openai":    {"OpenAI", "openai.chat", "openai.responses", "openai.embedding"},
+		"openai":    {"OpenAI", `"openai"`, "openai.chat", "openai.responses", "openai.embedding"},
 		"anthropic": {"Anthropic", "anthropic.messages"},
 		"azure":     {"azure.ai.openai", "azure.ai.inference", "azure.ai.foundry", "az.ai.openai", "azure_openai", "azure-openai.chat"},
 		"google": {
