@@ -48,6 +48,7 @@ func TestCheckPricesEachRequestAloneAndOnce(t *testing.T) {
 
 	negotiated := write(t, `[{"id": "openai", "models": [{"match": {"equals": "model-1"}, "prices": {"input_mtok": 1000, "output_mtok": 0}}]}]`)
 	assert.Equal(t, new("1.23"), check(t, input, "--prices", rates, "--prices", negotiated).Summary.Cost)
+	assert.Regexp(t, `(?s)\$1\.23\n.* \$1\.20 .* \$0\.03 `, cli(input, "check", "--by", "team", "--prices", negotiated, "-").stdout)
 
 	without := cli(input, "check", "--format", "json", "-").stdout
 	assert.NotContains(t, without, "cost")

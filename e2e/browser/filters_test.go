@@ -17,7 +17,8 @@ import (
 func TestFiltersSurviveReloadAndGoingBack(t *testing.T) {
 	p := open(t, office(t))
 	p.choose("service", "travel-planner")
-	p.choose("rule", "outlives_agent")
+	p.press(".tab", "Findings")
+	p.press("#view .link", "outlives_agent")
 	both := map[string]string{"service": "travel-planner", "rule": "outlives_agent"}
 	p.do(chromedp.Reload())
 	assert.Equal(t, both, p.filters())
@@ -29,6 +30,7 @@ func TestFiltersSurviveReloadAndGoingBack(t *testing.T) {
 	assert.Equal(t, both, p.filters(), "one step undoes the whole search")
 	p.travel(-1)
 	assert.Equal(t, map[string]string{"service": "travel-planner"}, p.filters())
+	assert.Len(t, p.column("Rule"), 3)
 	p.travel(1)
 	p.do(chromedp.Navigate("about:blank"), chromedp.NavigateBack())
 	assert.Equal(t, both, p.filters())

@@ -7,6 +7,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
@@ -79,7 +80,7 @@ func TestEverythingCanBeReadOnAPhone(t *testing.T) {
 		p.do(chromedp.EmulateViewport(width, 800))
 		for _, tab := range []string{"Tool calls", "Findings", "Services", "By ", "Traces"} {
 			p.press(".tab", tab)
-			assert.Empty(t, evaluate[[]string](p, "%s.filter((e) => e.getBoundingClientRect().right > %d).map((e) => e.innerText)", visible("main *"), width),
+			assert.Empty(t, evaluate[[]string](p, "%s.filter((e) => e.getBoundingClientRect().right > %d).slice(-3).map((e) => e.outerHTML.slice(0, 100))", visible("main *"), width),
 				"%s is cut off at %d px", tab, width)
 			assert.Empty(t, evaluate[[]string](p, "%s.filter((e) => e.offsetWidth < 100 && e.offsetHeight > 45 && e.innerText.length > 30).map((e) => e.innerText)", visible("td, .label")),
 				"%s is squeezed at %d px", tab, width)
@@ -107,4 +108,14 @@ func TestCostFollowsTheFiltersAndIsNeverZeroForLackOfAPrice(t *testing.T) {
 	assert.Equal(t, "$0.01851579", exact(), "7,090 × 2.5 + 79 × 10.01 millionths")
 	p.choose("service", "lab")
 	assert.Equal(t, "no price", p.text("#cost strong"))
+}
+
+func TestAnErrorDoesNotHideThatATraceIsIncomplete(t *testing.T) {
+	b := newBuilder(1, "travel-planner")
+	absent := ptrace.NewSpan()
+	absent.SetSpanID([8]byte{1})
+	b.Add(absent, "chat", 2000, 2100, agenttest.Chat(7, 7)).SetSpanID([8]byte{2})
+	p := open(t, file(t, incident("travel-planner", "search_flights"), b.Spans))
+	assert.Equal(t, []string{"violated"}, p.column("Verdict"))
+	assert.Contains(t, p.text("#doubts"), "part of 1 trace is missing")
 }

@@ -68,4 +68,8 @@ func TestScreenshots(t *testing.T) {
 	open(t, file(t, spans)).shootAll("2000-spans")
 	open(t, append([]string{"--prices", prices(t)}, doubtful...)...).shootAll("doubts")
 	open(t, file(t, webRequest())).shootAll("unchecked")
+
+	p = open(t, office(t))
+	p.press(".term", "plain sum")
+	p.shootAll("definition")
 }

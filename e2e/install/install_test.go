@@ -72,7 +72,8 @@ func assertInstalled(t *testing.T, dir string, env []string) {
 
 func TestFromAGitURL(t *testing.T) {
 	dir, repository := t.TempDir(), t.TempDir()
-	harness.Command(t, "", nil, "git", "clone", "--bare", harness.Path(), repository)
+	// Without tags, the latest version is the commit under test.
+	harness.Command(t, "", nil, "git", "clone", "--bare", "--no-tags", harness.Path(), repository)
 	env := []string{
 		"GONOPROXY=" + path.Dir(module), "GONOSUMDB=" + path.Dir(module), "GOBIN=" + dir,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
 )
@@ -48,7 +50,7 @@ func quoteAll(prices *price.Table, t *model.Trace) (quotes []quoted) {
 	return quotes
 }
 
-func (c *Costs) add(q quoted) {
+func (c *Costs) addQuote(q quoted) {
 	if q.err != nil {
 		c.UnpricedRequests++
 		return
@@ -84,12 +86,24 @@ func (u unpricedModels) sorted() []Unpriced {
 	return sorted
 }
 
-func (c *Costs) dollars() string {
+func (c *Costs) decimalPlaces() int {
+	if c == nil || c.Cost == nil {
+		return 0
+	}
+	_, fraction, _ := strings.Cut(*c.Cost, ".")
+	return len(fraction)
+}
+
+// dollars is exact, and has at least so many decimal places, so that a column lines up.
+func (c *Costs) dollars(places int) string {
 	if c.Cost == nil {
 		return "-"
 	}
-	return "$" + *c.Cost
+	whole, fraction, _ := strings.Cut(*c.Cost, ".")
+	return "$" + whole + "." + fraction + strings.Repeat("0", max(0, places-len(fraction)))
 }
+
+const centPlaces = 2
 
 func (t *Terminal) cost(r *Report) {
 	s := &r.Summary
@@ -97,10 +111,10 @@ func (t *Terminal) cost(r *Report) {
 	switch {
 	case s.Cost == nil:
 		t.line("  Nothing was priced.")
-	case s.UsageMissing+s.UsageUncertain+s.RepeatedRequests+len(r.Unread) > 0:
-		t.line("  %s, which is in doubt as the tokens are", s.dollars())
+	case s.UsageMissing+s.UsageUncertain+s.RepeatedRequests+len(r.Unread)+s.Verdicts[judge.Undecided] > 0:
+		t.line("  %s, which is in doubt as the tokens are", s.dollars(centPlaces))
 	default:
-		t.line("  %s", s.dollars())
+		t.line("  %s", s.dollars(centPlaces))
 	}
 	if s.CostUncertain > 0 {
 		t.line("  This may be wrong: %s priced as one long request, for lack of its model calls.", plural(s.CostUncertain, "total"))

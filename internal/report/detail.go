@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
@@ -14,6 +15,8 @@ type detail struct {
 	Shares   []share       `json:"shares"`
 	Calls    []pageCall    `json:"calls"`
 	Findings []pageFinding `json:"findings"`
+	// Incomplete is what makes a trace undecided, which an error would hide.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// A trace that is not drawn has SpanNames, to be found by.
 	Waterfalls *Waterfalls `json:"waterfalls,omitempty"`
 	SpanNames  []string    `json:"span_names,omitempty"`
@@ -57,6 +60,7 @@ type detailer struct {
 // detail repairs the evaluation.
 func (p *detailer) detail(t judged) *detail {
 	d := &detail{Calls: make([]pageCall, len(t.Calls)), Findings: make([]pageFinding, len(t.Findings))}
+	d.Incomplete = t.Incomplete != 0 || t.Partial || slices.ContainsFunc(t.Nodes, func(n *model.Node) bool { return n.IsGenAI() && n.LacksAgent() })
 	var shareOf func(*facts.Span) int
 	d.Shares, shareOf = p.divide(t)
 	for i, c := range t.Calls {

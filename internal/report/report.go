@@ -179,7 +179,7 @@ func describe(t judged) Trace {
 		d.Costs = &Costs{}
 	}
 	for _, q := range t.quotes {
-		d.Costs.add(q)
+		d.addQuote(q)
 	}
 	for i, c := range t.Calls {
 		d.Calls[i] = Call{ID: c.ID, Name: c.Name, Outcome: c.Outcome.String(), Failed: c.Failed, Attempts: len(c.Attempts)}

@@ -55,7 +55,7 @@ func (t tally) add(trace judged, number int, nameOf func(*facts.Span) string) {
 		g.ReasoningTokens += n.Bill[facts.Reasoning]
 	}
 	for _, q := range trace.quotes {
-		of(q.node.Span).Costs.add(q)
+		of(q.node.Span).addQuote(q)
 	}
 	for _, m := range trace.ModelCalls {
 		if m.UsageMissing {

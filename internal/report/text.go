@@ -80,17 +80,21 @@ func (t *Terminal) groups(keys []string, groups []*Group) {
 	if groups[0].Costs != nil {
 		rows[0] = append(rows[0], "cost", "unpriced")
 	}
+	places := centPlaces
+	for _, g := range groups {
+		places = max(places, g.decimalPlaces())
+	}
 	for _, g := range groups {
 		names := []string{nameOr(g.Name)}
 		if len(keys) > 1 {
 			names = namesOr(g.Values)
 		}
-		row := append(names,
+		row := slices.Concat(names, []string{
 			number(g.Traces), number(g.Calls), number(g.InputTokens), number(g.OutputTokens),
 			number(g.PlainInputTokens), number(g.Errors), number(g.Warnings),
-		)
+		})
 		if g.Costs != nil {
-			row = append(row, g.dollars(), number(g.UnpricedRequests))
+			row = append(row, g.dollars(places), number(g.UnpricedRequests))
 		}
 		rows = append(rows, row)
 	}

@@ -18,7 +18,7 @@ function dollars(amount, places) {
 
 // costOf is rounded, and has the exact amount as its title. A cost is null where nothing was priced.
 function costOf({ cost, unpriced_requests: unpriced }, places = 4) {
-  if (cost === null) return element("span", unpriced ? "warning" : "muted", unpriced ? "no price" : "none");
+  if (cost === null) return element("span", unpriced ? "warning" : "muted", unpriced ? "no price" : "–");
   const made = element("span", "", unpriced > 0 && element("span", "warning", "≥ "), dollars(cost, places));
   made.title = dollars(cost, costPlaces).replace(/\.?0*$/, "");
   return made;

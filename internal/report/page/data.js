@@ -32,7 +32,7 @@ const doubts = {
     tell: (n) => `Totals may be wrong: usage_uncertain doubts ${plural(n, "token count")}.`,
   },
   repeated: {
-    label: "billed twice",
+    label: "may be billed twice",
     count: (trace) => trace.repeated_requests ?? 0,
     tell: (n) => `Totals may be too high: another trace also bills ${plural(n, "model call")}.`,
   },
@@ -41,9 +41,9 @@ const doubts = {
     count: (trace) => trace.unread_spans ?? 0,
     tell: (n) => `Totals may be too low: they leave out ${plural(n, "unread span")}.`,
   },
-  undecided: {
+  incomplete: {
     label: "incomplete",
-    count: (trace) => Number(trace.verdict === "undecided"),
+    count: (trace) => (trace.incomplete ? 1 : 0),
     tell: (n) => `Totals may be too low: part of ${plural(n, "trace")} is missing.`,
   },
   unpriced: {

@@ -1,4 +1,4 @@
-// Numbers, times and names as text.
+// Numbers, times and names as text, and lists of them.
 
 const numberFormat = new Intl.NumberFormat("en-US");
 const number = (n) => numberFormat.format(n);
@@ -10,3 +10,9 @@ const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 const distinct = (values) => [...new Set(values)];
 const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
+
+function countBy(items, keyOf) {
+  const counts = new Map();
+  for (const key of items.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}

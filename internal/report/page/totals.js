@@ -1,16 +1,10 @@
 // The totals of what the filters leave, and the doubts about them.
 
-function countBy(items, keyOf) {
-  const counts = {};
-  for (const item of items) counts[keyOf(item)] = (counts[keyOf(item)] ?? 0) + 1;
-  return counts;
-}
-
 function drawScope(matches, totals) {
   // The summary also counts the traces that are not listed, since nothing in them looks like GenAI.
   const { traces, spans, calls } = isFiltered() ? totals : report.summary;
-  const counts = isFiltered() ? countBy(matches, (m) => m.trace.verdict) : report.summary.verdicts;
-  const words = verdicts.filter((v) => counts[v]).map((v) => term(v, `${number(counts[v])} ${verdictName(v)}`, v));
+  const counts = isFiltered() ? countBy(matches, (m) => m.trace.verdict) : new Map(Object.entries(report.summary.verdicts));
+  const words = verdicts.filter((v) => counts.has(v)).map((v) => term(v, `${number(counts.get(v))} ${verdictName(v)}`, v));
   fill(
     byId("scope"),
     isFiltered() && `${number(traces)} of `,

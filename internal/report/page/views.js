@@ -50,24 +50,27 @@ function callTable(calls) {
   return table({ name: "calls", columns, items: calls });
 }
 
+const maxServicesNamed = 8;
+
 function findingTable(findings) {
-  const kinds = new Map();
-  for (const { rule, level, repaired, share: { service } } of findings) {
-    const key = `${rule} ${service}`;
-    if (!kinds.has(key)) kinds.set(key, { rule, level, service, found: 0, repaired: 0 });
-    kinds.get(key).found++;
-    if (repaired) kinds.get(key).repaired++;
-  }
-  const advice = ({ rule }) => [sentence(report.rules[rule].when), element("div", "muted", `Fix: ${report.rules[rule].fix}`)];
-  const columns = [
-    textColumn("Rule", (kind) => kind.rule, ({ rule, service }) => link(rule, { rule, service, view: "" }), "name"),
-    textColumn("Level", (kind) => kind.level, ({ level }) => term(level, level, level)),
-    textColumn("Service", (kind) => kind.service),
-    numberColumn("Found", (kind) => kind.found),
-    numberColumn("Repaired", (kind) => kind.repaired),
-    textColumn("Meaning", ({ rule }) => report.rules[rule].when, advice, "long bare"),
+  const items = distinct(findings.map((finding) => finding.rule)).map((rule) => {
+    const found = findings.filter((finding) => finding.rule === rule);
+    const services = [...countBy(found, (finding) => finding.share.service)].sort(([, a], [, b]) => b - a);
+    return { ...report.rules[rule], rule, services, found: found.length, repaired: found.filter((finding) => finding.repaired).length };
+  });
+  const serviceLinks = ({ rule, services }) => [
+    services.slice(0, maxServicesNamed).map(([service, n]) => element("div", "", link(service, { rule, service, view: "" }), ` ${number(n)}`)),
+    services.length > maxServicesNamed && `and ${number(services.length - maxServicesNamed)} more`,
   ];
-  return table({ name: "findings", columns, items: [...kinds.values()].sort((a, b) => b.found - a.found), order: "Level" });
+  const columns = [
+    textColumn("Rule", ({ rule }) => rule, ({ rule }) => link(rule, { rule, view: "" }), "name"),
+    textColumn("Level", ({ level }) => level, ({ level }) => term(level, level, level), "short bare"),
+    numberColumn("Found", ({ found }) => found),
+    numberColumn("Repaired", ({ repaired }) => repaired),
+    textColumn("Meaning", ({ when }) => when, ({ when, fix }) => [sentence(when), element("div", "muted", `Fix: ${fix}`)], "long bare"),
+    textColumn("Services", ({ services }) => services[0][0], serviceLinks, "list bare"),
+  ];
+  return table({ name: "findings", columns, items: items.sort((a, b) => b.found - a.found), order: "Level" });
 }
 
 function totalsTable(filter, title, nameOf, items) {
