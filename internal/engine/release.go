@@ -86,7 +86,7 @@ func (e *Engine) takeRound(now time.Time) (round []dueTrace, cost int) {
 			break
 		}
 		h := e.history.Get(t.Key)
-		traceCost := budget.JudgingCost(t.Size(), t.Spans, len(h.Facts))
+		traceCost := budget.JudgingCost(t.Size(), t.Spans, h.Len())
 		if !e.budget.StartJudging(traceCost) {
 			break // The end of a round looks again.
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // entryOverhead is the memory that a history takes beside its facts.
-const entryOverhead = 192
+const entryOverhead = 208
 
 // Limits bound a Cache.
 type Limits struct {
@@ -32,7 +32,7 @@ type entry struct {
 	older, newer *entry
 }
 
-func (e *entry) bytes() int { return entryOverhead + cap(e.Facts) }
+func (e *entry) bytes() int { return entryOverhead + e.History.bytes() }
 
 // queue links entries by age. container/list would add 48 bytes to each, for late_span_ttl.
 type queue struct {
@@ -85,7 +85,7 @@ func (c *Cache) Put(key tenant.Trace, h History, released time.Time) {
 	if key.ID.IsEmpty() || c.limits.TTL == 0 {
 		return
 	}
-	if len(h.Facts) > c.limits.TraceBytes {
+	if h.Len() > c.limits.TraceBytes {
 		h = h.Shrunk()
 	}
 	c.put(key, h, released.Add(c.limits.TTL).UnixNano())
@@ -105,7 +105,7 @@ func (c *Cache) queueOf(e *entry) *queue {
 	switch {
 	case !e.GenAI:
 		return &c.nonGenAI
-	case e.Facts == nil:
+	case e.Len() == 0:
 		return &c.shrunk
 	}
 	return &c.whole

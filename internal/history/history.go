@@ -6,12 +6,16 @@ import (
 	"cmp"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 )
 
 // History is what is known of one trace's released spans. It is zero for a trace that none has left.
 type History struct {
-	// Facts encodes the released spans, with what each billed and reported.
+	// Facts encodes the released spans, with what each billed and reported. In a long history it has only the recent ones.
 	Facts []byte
+	// Blocks has the older ones, the newest first. Settled stands in for them, unless it has yet to be worked out.
+	Blocks  *Block
+	Settled *model.Settled
 	// Parts counts the trace's releases.
 	Parts uint32
 	// Incomplete is why the trace first left early, or lost its history.
@@ -22,7 +26,7 @@ type History struct {
 
 // Shrunk returns the least that can be kept: that the trace has left.
 func (h History) Shrunk() History {
-	if h.Facts = nil; h.GenAI {
+	if h.Facts, h.Blocks, h.Settled = nil, nil, nil; h.GenAI {
 		h.Incomplete, h.Lost = cmp.Or(h.Incomplete, facts.ByMemory), true
 	}
 	return h

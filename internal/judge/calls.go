@@ -18,7 +18,10 @@ type writtenCall struct {
 }
 
 func (w *writer) annotateCalls() {
-	written := w.writtenCalls()
+	var written map[pcommon.SpanID]writtenCall
+	if w.released > 0 {
+		written = w.writtenCalls()
+	}
 	for _, c := range w.Calls {
 		for i, attempt := range c.Attempts {
 			if n := attempt.Head(); len(c.Attempts) > 1 && !n.Released {
@@ -65,12 +68,9 @@ func (w *writer) keyOf(c *model.Call) pcommon.SpanID {
 	return w.PlaceholderID(c.Request)
 }
 
-func (w *writer) writtenCalls() map[pcommon.SpanID]writtenCall {
-	if w.released == 0 {
-		return nil
-	}
+func (e *Evaluation) writtenCalls() map[pcommon.SpanID]writtenCall {
 	written := map[pcommon.SpanID]writtenCall{}
-	for n := range w.All {
+	for n := range e.All {
 		for i := range n.CallRecords {
 			if n.CallRecords[i].State != 0 {
 				written[n.CallRecords[i].Call] = writtenCall{n, &n.CallRecords[i]}
@@ -80,7 +80,7 @@ func (w *writer) writtenCalls() map[pcommon.SpanID]writtenCall {
 	return written
 }
 
-func (w *writer) lastWritten(c *model.Call, written map[pcommon.SpanID]writtenCall) (last writtenCall) {
+func (e *Evaluation) lastWritten(c *model.Call, written map[pcommon.SpanID]writtenCall) (last writtenCall) {
 	if len(written) == 0 {
 		return last
 	}
@@ -88,7 +88,7 @@ func (w *writer) lastWritten(c *model.Call, written map[pcommon.SpanID]writtenCa
 		last = cmp.Or(written[n.ID], last)
 	}
 	if last.by == nil && c.Request != nil {
-		for id := range w.PlaceholderIDs(c.Request) {
+		for id := range e.PlaceholderIDs(c.Request) {
 			last = cmp.Or(last, written[id])
 		}
 	}

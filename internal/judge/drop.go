@@ -23,16 +23,21 @@ type group struct {
 	drop bool
 }
 
+func (e *Evaluation) demandsDrop(f rules.Finding) bool {
+	return !f.Repaired && e.action(f.Rule, f.Node) == Drop
+}
+
+// mayDrop reports whether any run is to be dropped, or has been.
+func (e *Evaluation) mayDrop() bool {
+	return slices.ContainsFunc(e.Findings, e.demandsDrop) || slices.ContainsFunc(e.Nodes, isDropped)
+}
+
 // markDropped gives the trait Dropped to the spans that must not leave.
 func (e *Evaluation) markDropped() {
-	demandsDrop := func(f rules.Finding) bool { return !f.Repaired && e.action(f.Rule, f.Node) == Drop }
-	if !slices.ContainsFunc(e.Findings, demandsDrop) && !slices.ContainsFunc(e.Nodes, isDropped) {
-		return
-	}
 	groupOf, runs, others := e.groups()
 	for _, f := range e.Findings {
 		g := groupOf[f.Node.Position()]
-		g.faulty = g.faulty || demandsDrop(f) && !e.Partial && !f.Node.LacksAgent()
+		g.faulty = g.faulty || e.demandsDrop(f) && !e.Partial && !f.Node.LacksAgent()
 	}
 	for _, g := range others {
 		// Some frameworks put an agent's work beside it.

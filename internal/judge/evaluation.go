@@ -23,6 +23,28 @@ const (
 	Clean     Verdict = "clean"
 )
 
+// weight is what a finding does to the verdict.
+type weight uint8
+
+const (
+	weighsNothing weight = iota
+	weighsWarned
+	weighsRepaired
+	weighsViolated
+)
+
+func weightOf(f *rules.Finding) weight {
+	switch {
+	case f.Rule.Level == rules.Error && f.Repaired:
+		return weighsRepaired
+	case f.Rule.Level == rules.Error:
+		return weighsViolated
+	case f.Rule.Harmless:
+		return weighsNothing
+	}
+	return weighsWarned
+}
+
 // Evaluation is a trace and what is wrong with it.
 type Evaluation struct {
 	*model.Trace
@@ -73,26 +95,21 @@ func (e *Evaluation) Repair() {
 }
 
 func (e *Evaluation) decide() {
-	var remains, repaired, warned bool
-	isSettled := e.settledFindings()
+	heaviest, isOfEarlierRun := e.settledWeight(), e.earlierFindings()
 	for i := range e.Findings {
 		f := &e.Findings[i]
-		switch f.Repaired = f.Cured(e.Trace, e.contract); {
-		case isSettled(f):
-		case f.Rule.Level == rules.Error:
-			remains, repaired = remains || !f.Repaired, repaired || f.Repaired
-		case !f.Rule.Harmless:
-			warned = true
+		if f.Repaired = f.Cured(e.Trace, e.contract); !isOfEarlierRun(f) {
+			heaviest = max(heaviest, weightOf(f))
 		}
 	}
 	switch {
-	case remains:
+	case heaviest == weighsViolated:
 		e.Verdict = Violated
-	case repaired:
+	case heaviest == weighsRepaired:
 		e.Verdict = Repaired
-	case e.Incomplete != 0 || e.Partial || slices.ContainsFunc(e.Nodes, lacksAgent):
+	case e.Incomplete != 0 || e.Partial || slices.ContainsFunc(e.Nodes, lacksAgent) || e.Settled != nil && e.Settled.LacksAgent:
 		e.Verdict = Undecided
-	case warned:
+	case heaviest == weighsWarned:
 		e.Verdict = Warned
 	default:
 		e.Verdict = Clean
@@ -101,20 +118,26 @@ func (e *Evaluation) decide() {
 
 func lacksAgent(n *model.Node) bool { return n.IsGenAI() && n.LacksAgent() }
 
-// settledFindings returns a test for the findings of earlier runs, which have no say in the verdict of a later one.
-func (e *Evaluation) settledFindings() func(*rules.Finding) bool {
+// earlierFindings returns a test for the findings of earlier runs, which have no say in the verdict of a later one.
+func (e *Evaluation) earlierFindings() func(*rules.Finding) bool {
 	reported := func(f rules.Finding) bool { return f.Node.Released && slices.Contains(f.Node.Reported, f.Rule.Name) }
 	if !slices.ContainsFunc(e.Findings, reported) {
 		return func(*rules.Finding) bool { return false }
 	}
-	runs, leaving := e.Runs(), map[*model.Node]bool{}
+	runs, leaving := e.leavingRuns()
+	return func(f *rules.Finding) bool {
+		run := runs[f.Node.Position()]
+		return len(leaving) > 0 && run != nil && !leaving[run] && reported(*f)
+	}
+}
+
+// leavingRuns returns the run of each of Nodes, and the runs that have spans which leave now.
+func (e *Evaluation) leavingRuns() (runs []*model.Node, leaving map[*model.Node]bool) {
+	runs, leaving = e.Runs(), map[*model.Node]bool{}
 	for i, n := range e.Nodes {
 		if !n.Released && runs[i] != nil {
 			leaving[runs[i]] = true
 		}
 	}
-	return func(f *rules.Finding) bool {
-		run := runs[f.Node.Position()]
-		return len(leaving) > 0 && run != nil && !leaving[run] && reported(*f)
-	}
+	return runs, leaving
 }

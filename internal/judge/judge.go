@@ -93,12 +93,25 @@ type Trace struct {
 
 // Open rebuilds a trace from its facts. It is valid until the judge opens another.
 func (j *Judge) Open(in Input) *Trace {
-	t := &Trace{judge: j, input: in}
 	if !in.GenAI && !in.History.GenAI {
-		return t
+		return &Trace{judge: j, input: in}
+	}
+	if in.History.Settled != nil {
+		if t := j.build(in, in.History.Settled); !t.model.NeedsSettled() {
+			return t
+		}
+	}
+	return j.build(in, nil)
+}
+
+// build reads the whole history, unless settled stands in for its blocks.
+func (j *Judge) build(in Input, settled *model.Settled) *Trace {
+	t, released := &Trace{judge: j, input: in}, in.History.Facts
+	if settled == nil {
+		released = in.History.Joined().Facts
 	}
 	clear(j.facts)
-	earlier, err := facts.Decode(j.facts[:0], in.History.Facts)
+	earlier, err := facts.Decode(j.facts[:0], released)
 	if err != nil {
 		t.input.History = in.History.Shrunk()
 	}
@@ -107,7 +120,9 @@ func (j *Judge) Open(in Input) *Trace {
 	if j.facts = t.facts; cap(t.facts) > maxScratchSpans {
 		j.facts = nil
 	}
-	if rebuilt := j.builder.Build(in.ID, t.facts, t.released, t.input.completeness(), j.policy.options); rebuilt.HasGenAI {
+	known := t.input.completeness()
+	known.Settled = settled
+	if rebuilt := j.builder.Build(in.ID, t.facts, t.released, known, j.policy.options); rebuilt.HasGenAI {
 		t.model = rebuilt
 	}
 	return t
@@ -138,6 +153,9 @@ func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
 		} else {
 			before.Facts = slices.Concat(before.Facts, t.input.Facts)
 		}
+		if before.Parts > 1 && len(before.Facts) > maxRecentBytes {
+			before.Blocks, before.Facts = history.NewBlock(before.Blocks, before.Facts), nil
+		}
 		result := Result{Spans: spans, History: before}
 		if t.input.Unread {
 			result.Unread = unreadIn(t.input.Facts)
@@ -146,12 +164,22 @@ func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
 	}
 	evaluation := t.judge.policy.evaluate(t.model)
 	evaluation.Repair()
-	if mayDrop {
+	if mayDrop && evaluation.mayDrop() {
+		// What became of a run's earlier spans decides what becomes of the rest.
+		if t.model.Settled != nil {
+			return t.judge.build(t.input, nil).release(spans, mayDrop)
+		}
 		evaluation.markDropped()
 	}
 	result := write(evaluation, t.judge, spans, t.released, release{number: before.Parts + 1, late: before.GenAI, settings: t.judge.policy.digest})
 	result.History = history.History{
 		Facts: t.encodeHistory(), Parts: before.Parts + 1, GenAI: true, Incomplete: t.model.Incomplete, Lost: t.model.HistoryLost,
+	}
+	if t.model.Settled != nil {
+		result.History.Blocks, result.History.Settled = before.Blocks, before.Settled
+	}
+	if t.mayGrowLong() {
+		result.History = t.judge.settle(t.input.ID, result.History)
 	}
 	return result
 }

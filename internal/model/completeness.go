@@ -14,12 +14,14 @@ type Completeness struct {
 	Partial bool
 	// HistoryLost is set if spans that we know nothing of may have billed.
 	HistoryLost bool
+	// Settled stands in for the older spans of a long history, if those are left out.
+	Settled *Settled
 }
 
 // addUpstream adds what a processor upstream wrote on the spans that have yet to leave.
 func (c *Completeness) addUpstream(nodes []Node) {
 	var reason facts.Incomplete
-	var whole, late, earlier bool
+	whole, late, earlier := false, false, c.Settled != nil
 	for i := range nodes {
 		n := &nodes[i]
 		earlier = earlier || n.IsGenAI() && (n.Released || !n.Is(facts.Late|facts.Synthetic))

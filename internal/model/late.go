@@ -29,10 +29,13 @@ func (t *Trace) netOutReleased(accounts []account) {
 	var s settlement
 	for n := range t.All {
 		if n.Released && n.Billed != n.Bill {
-			s.note(n)
+			if t.excess == nil {
+				t.excess = map[*Node]facts.Usage{}
+			}
+			t.excess[n] = s.note(n)
 		}
 	}
-	if s.total != (facts.Usage{}) {
+	if t.netted = s.total.Any(); t.netted {
 		s.settle(t.lateSpans(accounts))
 	}
 	for n := range t.All {
@@ -48,7 +51,8 @@ func attributionKey(n *Node) Attribution {
 	return key
 }
 
-func (s *settlement) note(released *Node) {
+// note returns what the span billed beyond its due.
+func (s *settlement) note(released *Node) (excess facts.Usage) {
 	key := attributionKey(released)
 	b := s.byAttribution[key]
 	if b == nil {
@@ -59,11 +63,13 @@ func (s *settlement) note(released *Node) {
 	}
 	billed, due := released.Billed.Disjoint(), released.Bill.Disjoint()
 	for c := range billed {
-		b.excess[c], s.total[c] = b.excess[c]+billed[c]-due[c], s.total[c]+billed[c]-due[c]
-		if billed[c] < due[c] {
+		if excess[c] = billed[c] - due[c]; excess[c] < 0 {
 			b.short = released
 		}
 	}
+	b.excess.Add(excess)
+	s.total.Add(excess)
+	return excess
 }
 
 // settle keeps the model, the agent and the class of each token where it can, and the totals always.

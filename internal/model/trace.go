@@ -85,6 +85,11 @@ func (n *Node) LacksAgent() bool {
 	return n.Orphan && n.Agent == nil && n.Role != facts.Agent && (n.Loop.Owner == nil || n.Loop.Owner.Role != facts.Agent)
 }
 
+// AccountsForUsage reports whether the span has counts, or is a sign of why some are missing.
+func (n *Node) AccountsForUsage() bool {
+	return n.Usage.Any() || n.BadCount != "" || n.IsOperation() && n.LacksAgent() || n.ModelCall != nil && n.ModelCall.UsageMissing
+}
+
 // LinksTo reports whether the span, as it will leave, links to the other.
 func (n *Node) LinksTo(other *Node) bool {
 	to := func(link facts.Link) bool { return link.To == other.ID }
@@ -174,6 +179,10 @@ type Trace struct {
 	tolerance             pcommon.Timestamp
 	byID                  map[pcommon.SpanID]*Node
 	hasRoot, missesParent bool
+	accounts              []account
+	// excess has what released spans billed beyond their due, by class of token. netted is set if that does not add up to nothing.
+	excess map[*Node]facts.Usage
+	netted bool
 }
 
 // Builder reads traces, and reuses their memory: each is valid until the next is built.
@@ -184,7 +193,7 @@ type Builder struct {
 }
 
 // maxReusedSpans keeps one large trace from slowing down, or weighing on, all that follow.
-const maxReusedSpans = 100
+const maxReusedSpans = 256
 
 // Build reads a trace. The first released spans have already left.
 func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, known Completeness, options Options) *Trace {
@@ -196,14 +205,15 @@ func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, kn
 	}
 	b.nodes, b.accounts = zeroed(b.nodes, len(spans)), zeroed(b.accounts, len(spans))
 
-	t := &Trace{ID: id, Completeness: known, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
+	t := &Trace{ID: id, Completeness: known, HasGenAI: known.Settled != nil, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
 	t.growTree(t.admit(b.nodes, spans, released))
 	t.settleRoles()
 	t.findLoops()
 	t.findModelCalls()
 	t.findCalls()
 	t.findUnread()
-	t.bill(b.accounts[:len(t.Nodes)])
+	t.accounts = b.accounts[:len(t.Nodes)]
+	t.bill(t.accounts)
 	return t
 }
 
@@ -280,7 +290,7 @@ func (t *Trace) After(a, b pcommon.Timestamp) bool { return a > b && a-b > t.tol
 
 // Awaits reports whether a root, a parent, a requested call or the end of a span has yet to come.
 func (t *Trace) Awaits() bool {
-	return !t.hasRoot || t.missesParent || slices.ContainsFunc(t.Nodes, (*Node).isOpen) ||
+	return !t.hasRoot || t.missesParent || t.Settled != nil && t.Settled.awaits || slices.ContainsFunc(t.Nodes, (*Node).isOpen) ||
 		slices.ContainsFunc(t.Calls, (*Call).LacksSpan) ||
 		slices.ContainsFunc(t.ModelCalls, func(m *ModelCall) bool { return m.Unanswered })
 }

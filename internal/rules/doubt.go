@@ -118,9 +118,7 @@ var SpanUnread = &Rule{
 
 // checkUncountedRuns finds agents that must have called a model, in a trace with no count and no other sign that some are missing.
 func (p *pass) checkUncountedRuns() {
-	if slices.ContainsFunc(p.Nodes, func(n *model.Node) bool {
-		return n.Usage.Any() || n.BadCount != "" || n.IsOperation() && n.LacksAgent() || n.ModelCall != nil && n.ModelCall.UsageMissing
-	}) {
+	if p.Settled != nil || slices.ContainsFunc(p.Nodes, (*model.Node).AccountsForUsage) {
 		return
 	}
 	// A chain need not call a model at all.
