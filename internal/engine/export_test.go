@@ -69,3 +69,14 @@ func KeptForDelivery(p processor.Traces) int {
 
 // MaxTraceHistory returns the limit of one trace's history.
 func MaxTraceHistory(p processor.Traces) int { return engineOf(p).budget.MaxTraceHistory() }
+
+// Releaser returns a function that releases the waiting traces in the caller's goroutine, as if they had gone idle.
+func Releaser(p processor.Traces) func() {
+	w := newWorker(engineOf(p))
+	return func() {
+		for round, cost := w.takeRound(time.Now().Add(5 * time.Minute)); len(round) > 0; round, cost = w.takeRound(time.Now().Add(5 * time.Minute)) {
+			w.releaseRound(round, time.Now())
+			w.endRound(cost)
+		}
+	}
+}

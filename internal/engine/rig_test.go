@@ -107,7 +107,7 @@ func tenantOf(ctx context.Context) string {
 // rig is a started processor, with all that it touches.
 type rig struct {
 	*backend
-	t       *testing.T
+	t       testing.TB
 	p       processor.Traces
 	metrics *componenttest.Telemetry
 	logs    *observer.ObservedLogs
@@ -122,7 +122,7 @@ func byTenant(c *Config)  { c.MetadataKeys = []string{"Tenant"} }
 
 func withBuffer(mib int) option { return func(c *Config) { c.MaxBufferMiB = mib } }
 
-func newRig(t *testing.T, options ...option) *rig {
+func newRig(t testing.TB, options ...option) *rig {
 	factory := agentcontractprocessor.NewFactory()
 	config := factory.CreateDefaultConfig().(*Config)
 	for _, apply := range options {

@@ -28,7 +28,7 @@ import (
 
 func stored(c *Config) { c.Storage = &storetest.ID }
 
-func startOn(t *testing.T, d *storetest.Disk, options ...option) *rig {
+func startOn(t testing.TB, d *storetest.Disk, options ...option) *rig {
 	r := newRig(t, append(options, stored)...)
 	require.NoError(t, r.p.Start(t.Context(), d))
 	return r

@@ -178,7 +178,7 @@ func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
 	if t.model.Settled != nil {
 		result.History.Blocks, result.History.Settled = before.Blocks, before.Settled
 	}
-	if t.mayGrowLong() {
+	if t.shouldSettle() {
 		result.History = t.judge.settle(t.input.ID, result.History)
 	}
 	return result

@@ -41,12 +41,13 @@ func (e *Evaluation) settledWeight() weight {
 	return weighsNothing
 }
 
-// mayGrowLong reports whether the release should try to settle spans. Most traces leave once, and never need it.
-func (t *Trace) mayGrowLong() bool {
-	if t.model.Settled == nil && t.input.History.Blocks != nil {
-		return true
+// shouldSettle reports whether the release should try to settle spans. Most traces leave once, and never need it.
+func (t *Trace) shouldSettle() bool {
+	before := &t.input.History
+	if before.Parts == 0 || len(t.facts) < settleEvery {
+		return false
 	}
-	return t.input.History.Parts > 0 && len(t.facts)/settleEvery > t.released/settleEvery
+	return before.Parts == 1 || before.Blocks != nil && t.model.Settled == nil || len(t.facts)/settleEvery > t.released/settleEvery
 }
 
 // settle moves the older of a history's recent spans into a block. The judge's open trace is then no longer valid.

@@ -25,7 +25,7 @@ var ErrDamaged = errors.New("its database is damaged, and has been left as it is
 // Open gets the processor's client, and checks that every record can be reached before it changes any.
 // Recover must come before any other call but Close.
 func Open(ctx context.Context, extension storage.Extension, id component.ID, settings Settings) (*Store, error) {
-	s := &Store{settings: settings}
+	s := &Store{settings: settings, blocks: map[uint64]*blockRecord{}}
 	err := catchDamage(id, func() (err error) {
 		if s.client, err = extension.GetClient(ctx, component.KindProcessor, id, ""); err != nil {
 			return fmt.Errorf("cannot open it; no other collector or pipeline may use it under the id %q: %w", id, err)

@@ -37,6 +37,10 @@ const (
 	historyIncomplete = 3
 	historyGenAI      = 4
 	historyLost       = 5
+	historyBlock      = 6
+
+	blockEarlier = 1
+	blockFacts   = 2
 
 	forgotTime = 1
 )
@@ -203,9 +207,10 @@ func decodeTrace(m message) (t Trace, err error) {
 
 func (m message) history(h history.History) message {
 	return m.bytes(historyFacts, h.Facts).number(historyParts, uint64(h.Parts)).
-		number(historyIncomplete, uint64(h.Incomplete)).flag(historyGenAI, h.GenAI).flag(historyLost, h.Lost)
+		number(historyIncomplete, uint64(h.Incomplete)).flag(historyGenAI, h.GenAI).flag(historyLost, h.Lost).number(historyBlock, serialOf(h.Blocks))
 }
 
+// decodeHistory gives the last block only its serial.
 func decodeHistory(m message) (h history.History, err error) {
 	err = m.each(func(f field) error {
 		switch f.tag {
@@ -219,10 +224,43 @@ func decodeHistory(m message) (h history.History, err error) {
 			h.GenAI = f.number != 0
 		case historyLost:
 			h.Lost = f.number != 0
+		case historyBlock:
+			h.Blocks = &history.Block{Serial: f.number}
 		}
 		return nil
 	})
 	return h, err
+}
+
+func encodeBlock(b *history.Block) []byte {
+	return make(message, 0, len(b.Facts)+32).number(blockEarlier, serialOf(b.Earlier)).bytes(blockFacts, b.Facts).withChecksum()
+}
+
+// storedBlock is a block as its record has it.
+type storedBlock struct {
+	serial, earlier uint64
+	facts           []byte
+	size            int
+}
+
+func decodeBlock(serial uint64, record []byte) (storedBlock, error) {
+	b := storedBlock{serial: serial, size: len(record)}
+	m, err := verify(record, checksumSeed)
+	if err != nil {
+		return b, err
+	}
+	err = m.each(func(f field) error {
+		switch f.tag {
+		case blockEarlier:
+			if b.earlier = f.number; b.earlier >= serial {
+				return errDamaged
+			}
+		case blockFacts:
+			b.facts = f.bytes
+		}
+		return nil
+	})
+	return b, err
 }
 
 func encodeForgot(at time.Time) []byte {

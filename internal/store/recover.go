@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+	"weak"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -33,13 +35,17 @@ type Restorer struct {
 func (s *Store) Recover(ctx context.Context, restore Restorer) (whole bool, err error) {
 	serials := s.found
 	s.found = nil
-	r := &recovery{Store: s, ctx: ctx, restore: restore, unjudged: map[uint64]bool{}, lateFrom: map[tenant.Trace]uint64{}}
+	r := &recovery{
+		Store: s, ctx: ctx, restore: restore,
+		unjudged: map[uint64]bool{}, lateFrom: map[tenant.Trace]uint64{}, loaded: map[uint64]weak.Pointer[history.Block]{},
+	}
 	for _, serial := range serials[spansPrefix] {
 		r.unjudged[serial] = true
 	}
 	if err = r.each(releasePrefix, slices.Sorted(slices.Values(serials[releasePrefix])), r.readRelease); err != nil {
 		return false, err
 	}
+	r.deleteUnusedBlocks(serials[blockPrefix])
 	if err = r.each(spansPrefix, slices.Sorted(maps.Keys(r.unjudged)), r.readUnjudged); err != nil {
 		return false, err
 	}
@@ -57,6 +63,9 @@ type recovery struct {
 	unjudged map[uint64]bool
 	// lateFrom has the first spans record of each trace's last release, if an earlier one came before.
 	lateFrom map[tenant.Trace]uint64
+	// loaded has the blocks that are in memory, as long as some history keeps them there. used has all that were read.
+	loaded map[uint64]weak.Pointer[history.Block]
+	used   []uint64
 }
 
 // readsPerBatch keeps start-up short: file_storage may sync the disk for each batch, even one of reads.
@@ -95,9 +104,17 @@ func (r *recovery) readRelease(serial uint64, value []byte) error {
 		return nil
 	}
 	release.serial, release.size = serial, len(value)
+	for i := range release.Traces {
+		if err := errors.Join(r.readBlocks(&release.Traces[i].Before), r.readBlocks(&release.Traces[i].After)); err != nil {
+			return fmt.Errorf("cannot read the blocks of %s: %w", key(releasePrefix, serial), err)
+		}
+	}
+	r.mu.Lock()
+	r.useBlocks(release)
+	r.mu.Unlock()
 	r.restore.History(release)
 	for _, t := range release.Traces {
-		if t.Before.Facts != nil && len(t.Serials) > 0 {
+		if t.Before.Len() > 0 && len(t.Serials) > 0 {
 			r.lateFrom[tenant.Trace{Tenant: release.Tenant, ID: t.ID}] = slices.Min(t.Serials)
 		}
 	}

@@ -32,6 +32,7 @@ const (
 	versionKey    = "version"
 	spansPrefix   = "spans/"
 	releasePrefix = "release/"
+	blockPrefix   = "block/"
 )
 
 // key names a record. Serials number records in the order in which they were made.
@@ -63,6 +64,8 @@ type Release struct {
 	// size is the record's length, once it is written. left has the spans records that are still to be deleted.
 	size int
 	left []uint64
+	// blocks has the last blocks of the histories.
+	blocks []uint64
 }
 
 func (r *Release) parts() (all []uint64) {
@@ -100,8 +103,9 @@ type Store struct {
 	mu sync.Mutex
 	// delivered has the releases whose spans are still to be deleted.
 	delivered []*Release
-	// histories has the records of the others, oldest first, and historyBytes their size.
+	// histories has the records of the others, oldest first, and historyBytes their size with that of the blocks.
 	histories    []historyRecord
+	blocks       map[uint64]*blockRecord
 	historyBytes int
 }
 
@@ -109,6 +113,7 @@ type historyRecord struct {
 	serial uint64
 	at     time.Time
 	size   int
+	blocks []uint64
 }
 
 // Close closes the client.
@@ -147,12 +152,25 @@ func (s *Store) Journal(ctx context.Context, release *Release) error {
 	if release.serial == 0 {
 		release.serial, release.left = s.last.Add(1), release.parts()
 	}
-	value := encodeRelease(release)
-	err := s.client.Set(ctx, key(releasePrefix, release.serial), value)
-	if err == nil {
-		release.size = len(value)
+	s.mu.Lock()
+	blocks := s.useBlocks(release)
+	s.mu.Unlock()
+	// While the release uses them, the serials of its blocks do not change.
+	operations := make([]*storage.Operation, len(blocks), len(blocks)+1)
+	for i, b := range blocks {
+		operations[i] = storage.SetOperation(key(blockPrefix, b.Serial), encodeBlock(b))
 	}
-	return err
+	value := encodeRelease(release)
+	if err := s.client.Batch(ctx, append(operations, storage.SetOperation(key(releasePrefix, release.serial), value))...); err != nil {
+		return err
+	}
+	release.size = len(value)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, b := range blocks {
+		s.noteWritten(b.Serial, len(operations[i].Value))
+	}
+	return nil
 }
 
 // Finish deletes a release's spans once they have been delivered.
@@ -186,9 +204,12 @@ func (s *Store) sweep(ctx context.Context) (err error) {
 	for _, release := range releases {
 		// On a full disk, the room for the histories is that which the spans took.
 		if release.size == 0 && s.Journal(ctx, release) != nil {
-			err = errors.Join(errReleaseNotStored, s.client.Batch(ctx, noteForgetting()))
+			s.mu.Lock()
+			unused := s.leaveBlocks(release.blocks)
+			s.mu.Unlock()
+			err = errors.Join(errReleaseNotStored, s.client.Batch(ctx, append(unused, noteForgetting())...))
 		} else {
-			kept = append(kept, historyRecord{release.serial, release.At, release.size})
+			kept = append(kept, historyRecord{release.serial, release.At, release.size, release.blocks})
 		}
 	}
 	return errors.Join(err, s.retain(ctx, kept))
@@ -221,6 +242,7 @@ func (s *Store) retain(ctx context.Context, added []historyRecord) error {
 			operations = append(operations, noteForgetting())
 		}
 		operations = append(operations, storage.DeleteOperation(key(releasePrefix, s.histories[0].serial)))
+		operations = append(operations, s.leaveBlocks(s.histories[0].blocks)...)
 		s.histories, s.historyBytes = s.histories[1:], s.historyBytes-s.histories[0].size
 	}
 	s.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -89,6 +90,73 @@ func TestStoredHistoryIsBounded(t *testing.T) {
 	assert.False(t, open(t, d, small).whole)
 }
 
+// extend delivers a release that adds a block to the history, and returns the history after it.
+func (r *recovered) extend(t *testing.T, before history.History, block string) history.History {
+	release := r.put(t, 1, "recent;")
+	trace := &release.Traces[0]
+	trace.Before, trace.After.Blocks = before, history.NewBlock(before.Blocks, []byte(block))
+	_ = r.Journal(t.Context(), release) // Finish tries again.
+	require.NoError(t, r.Finish(t.Context(), release))
+	return trace.After
+}
+
+func (r *recovered) lastHistory() history.History {
+	return r.histories[len(r.histories)-1].Traces[0].After
+}
+
+func TestBlocksLastAsLongAsTheLastReleaseThatNamesThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := storetest.NewDisk()
+		s := open(t, d, roomy)
+		var h history.History
+		for _, block := range []string{"a", "b", "c", "d"} {
+			time.Sleep(40 * time.Minute)
+			h = s.extend(t, h, block)
+		}
+		assert.Len(t, d.Keys(releasePrefix), 2)
+		assert.Len(t, d.Keys(blockPrefix), 4)
+
+		time.Sleep(40 * time.Minute)
+		d.Records[key(blockPrefix, 1<<40)] = encodeBlock(h.Blocks)
+		s = open(t, d, roomy)
+		assert.True(t, s.whole)
+		assert.Equal(t, "abcdrecent;", string(s.lastHistory().Joined().Facts))
+		h = s.extend(t, s.lastHistory(), "e")
+		assert.Len(t, d.Keys(blockPrefix), 5, "none is written again, and one that nothing names is deleted")
+
+		time.Sleep(2 * time.Hour)
+		require.NoError(t, s.Finish(t.Context(), s.put(t, 2, "other")))
+		assert.Empty(t, d.Keys(blockPrefix))
+		s.extend(t, h, "f")
+		assert.Equal(t, "abcdefrecent;", string(open(t, d, roomy).lastHistory().Joined().Facts), "what memory still has is stored anew")
+	})
+}
+
+func TestBlockThatCouldNotBeWrittenIsWrittenWithTheNext(t *testing.T) {
+	d := storetest.NewDisk()
+	s := open(t, d, roomy)
+	release := s.put(t, 1, "recent;")
+	release.Traces[0].After.Blocks = history.NewBlock(nil, []byte("a"))
+	d.SetFull(true)
+	require.Error(t, s.Journal(t.Context(), release))
+	d.SetFull(false)
+	s.extend(t, release.Traces[0].After, "b")
+	assert.Equal(t, "abrecent;", string(open(t, d, roomy).histories[0].Traces[0].After.Joined().Facts))
+}
+
+func TestDamagedBlockLosesItsHistory(t *testing.T) {
+	d := storetest.NewDisk()
+	s := open(t, d, roomy)
+	s.extend(t, s.extend(t, history.History{}, "a"), "b")
+	first := d.Keys(blockPrefix)[0]
+	d.Records[first][1] ^= 1
+	s = open(t, d, roomy)
+	assert.Equal(t, []string{first}, s.skipped)
+	assert.False(t, s.whole)
+	assert.Zero(t, s.lastHistory().Len())
+	assert.Empty(t, d.Keys(blockPrefix))
+}
+
 func TestFieldsOfALaterReleaseArePassedOver(t *testing.T) {
 	release := open(t, storetest.NewDisk(), roomy).put(t, 1, "spans")
 	m, err := verify(encodeRelease(release), checksumSeed)
@@ -142,6 +210,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add([]byte(message{}.bytes(releaseTrace, message{}.bytes(traceAfter, message{}.bytes(historyFacts, []byte{1})))))
 	f.Add(append([]byte{0, 0, 1, 0, 0, 0, 1, 40, 1, 0xff, 0x07}, make([]byte, 60)...))
 	f.Fuzz(func(t *testing.T, content []byte) {
+		_, _ = decodeBlock(9, message(content).withChecksum())
 		_, _, _ = decodePart(message(content).withChecksum())
 		if release, err := decodeRelease(message(content).withChecksum(), nil); err == nil {
 			again, err := decodeRelease(encodeRelease(release), nil)

@@ -22,6 +22,8 @@ type Disk struct {
 	component.ShutdownFunc
 	mu      sync.Mutex
 	Records map[string][]byte
+	// Written counts the bytes of all values that were ever set.
+	Written int
 	// A disk that is jammed cannot even delete.
 	full, jammed bool
 	// OnChange is called, with mu held, after each single write or deletion.
@@ -77,7 +79,7 @@ func (d *Disk) Batch(_ context.Context, operations ...*storage.Operation) error 
 		case d.full:
 			return storage.ErrStorageFull
 		default:
-			d.Records[operation.Key] = bytes.Clone(operation.Value)
+			d.Records[operation.Key], d.Written = bytes.Clone(operation.Value), d.Written+len(operation.Value)
 		}
 		d.OnChange()
 	}
