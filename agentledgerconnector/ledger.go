@@ -11,23 +11,25 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	records "github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
-// usageEvent names usage records. The others are named after the processor's span events.
-const usageEvent = attr.Prefix + "usage"
-
-const serviceName = "service.name"
+const (
+	usageEvent  = records.UsageEvent
+	serviceName = records.ServiceName
+)
 
 // ledger finds the entries in spans. It reads only what the processor wrote.
 type ledger struct {
 	component.StartFunc
 	component.ShutdownFunc
 	dimensions []Dimension
+	warnings   *warnings
 }
 
 func (*ledger) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
-// entry is one use of tokens, one call or one finding.
+// entry is one use of tokens, one call, one finding, or the facts of some spans.
 type entry struct {
 	event    string
 	resource pcommon.Resource
@@ -83,7 +85,7 @@ func spanEntries(resource pcommon.Resource, span ptrace.Span, yield func(*entry)
 	}
 	for i, event := range span.Events().All() {
 		name := event.Name()
-		if (name == attr.CallEvent || name == attr.FindingEvent) && !yield(&entry{name, resource, span, event.Attributes(), i + 1}) {
+		if (name == attr.CallEvent || name == attr.FindingEvent || name == attr.Facts) && !yield(&entry{name, resource, span, event.Attributes(), i + 1}) {
 			return false
 		}
 	}
@@ -92,10 +94,19 @@ func spanEntries(resource pcommon.Resource, span ptrace.Span, yield func(*entry)
 
 // value returns a dimension's value for an entry, or nothing.
 func (d *Dimension) value(e *entry, clientMetadata client.Metadata) string {
-	if value, present := e.span.Attributes().Get(d.Name); present && d.reads(SourceSpan) {
-		return clip(value.AsString())
+	return d.valueIn(e.span.Attributes(), e.resource, clientMetadata)
+}
+
+// valueIn takes the attributes of a span or a log event.
+func (d *Dimension) valueIn(attributes pcommon.Map, resource pcommon.Resource, clientMetadata client.Metadata) string {
+	if d.reads(SourceSpan) {
+		for _, name := range [...]string{d.Name, attr.Inherited + d.Name} {
+			if value, present := attributes.Get(name); present {
+				return clip(value.AsString())
+			}
+		}
 	}
-	if value, present := e.resource.Attributes().Get(d.Name); present && d.reads(SourceResource) {
+	if value, present := resource.Attributes().Get(d.Name); present && d.reads(SourceResource) {
 		return clip(value.AsString())
 	}
 	if values := clientMetadata.Get(d.Name); len(values) > 0 && d.reads(SourceMetadata) {
@@ -104,10 +115,4 @@ func (d *Dimension) value(e *entry, clientMetadata client.Metadata) string {
 	return d.Default
 }
 
-// maxValueBytes is far above any name, and keeps a label within what backends take.
-const maxValueBytes = 256
-
-// clip also drops invalid UTF-8, for which Prometheus would refuse the series.
-func clip(value string) string {
-	return strings.ToValidUTF8(value[:min(len(value), maxValueBytes)], "")
-}
+func clip(value string) string { return attr.Label(value) }

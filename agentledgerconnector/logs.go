@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/client"
@@ -15,10 +16,10 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	records "github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
-// recordID is the same on a record and on its resend.
-const recordID = attr.Prefix + "record.id"
+const recordID = records.RecordID
 
 // copied lists the fields of each kind of record.
 var copied = map[string][]string{
@@ -26,6 +27,7 @@ var copied = map[string][]string{
 	attr.CallEvent: {
 		attr.CallID, attr.CallName, attr.CallOutcome, attr.CallFailed, attr.CallAttempts, attr.CallRequestedBy, attr.CallSupersedes,
 	},
+	attr.Facts: {attr.Facts},
 	attr.FindingEvent: {
 		attr.FindingRule, attr.FindingLevel, attr.FindingMessage, attr.FindingRepaired,
 		attr.FindingExpected, attr.FindingObserved, attr.FindingSpanID,
@@ -43,31 +45,73 @@ type logLedger struct {
 	next consumer.Logs
 }
 
-func (l *logLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
-	logs := plog.NewLogs()
-	clientMetadata, now := client.FromContext(ctx).Metadata, pcommon.NewTimestampFromTime(time.Now())
-	var resource pcommon.Resource
-	var records plog.LogRecordSlice
-	for e := range entries(td) {
-		if e.resource != resource {
-			resource = e.resource
-			resourceLogs := logs.ResourceLogs().AppendEmpty()
-			copyFields(resource.Attributes(), resourceLogs.Resource().Attributes(), identity)
-			scopeLogs := resourceLogs.ScopeLogs().AppendEmpty()
-			scopeLogs.Scope().SetName(metadata.ScopeName)
-			records = scopeLogs.LogRecords()
-		}
-		record := records.AppendEmpty()
-		record.SetObservedTimestamp(now)
-		l.fill(record, e, clientMetadata)
-	}
-	if logs.ResourceLogs().Len() == 0 {
-		return nil
-	}
-	return l.next.ConsumeLogs(ctx, logs)
+// output is the records of one batch.
+type output struct {
+	logs           plog.Logs
+	dimensions     []Dimension
+	clientMetadata client.Metadata
+	tenant         string
+	now            pcommon.Timestamp
+	// records are those of the resource.
+	resource pcommon.Resource
+	records  plog.LogRecordSlice
 }
 
-func (l *logLedger) fill(record plog.LogRecord, e *entry, clientMetadata client.Metadata) {
+func newOutput(dimensions []Dimension, clientMetadata client.Metadata) *output {
+	o := &output{logs: plog.NewLogs(), dimensions: dimensions, clientMetadata: clientMetadata, now: pcommon.NewTimestampFromTime(time.Now())}
+	tenant := map[string]string{}
+	for _, d := range dimensions {
+		if values := clientMetadata.Get(d.Name); len(values) > 0 && d.reads(SourceMetadata) {
+			tenant[d.Name] = clip(strings.Join(values, ","))
+		}
+	}
+	if len(tenant) > 0 {
+		o.tenant = records.Object(tenant)
+	}
+	return o
+}
+
+// add returns a record that has its dimensions, given the attributes of its span or log event.
+func (o *output) add(resource pcommon.Resource, attributes pcommon.Map) plog.LogRecord {
+	if resource != o.resource {
+		resourceLogs := o.logs.ResourceLogs().AppendEmpty()
+		copyFields(resource.Attributes(), resourceLogs.Resource().Attributes(), identity)
+		scopeLogs := resourceLogs.ScopeLogs().AppendEmpty()
+		scopeLogs.Scope().SetName(metadata.ScopeName)
+		o.resource, o.records = resource, scopeLogs.LogRecords()
+	}
+	record := o.records.AppendEmpty()
+	record.SetObservedTimestamp(o.now)
+	for i := range o.dimensions {
+		if value := o.dimensions[i].valueIn(attributes, resource, o.clientMetadata); value != "" {
+			record.Attributes().PutStr(o.dimensions[i].Name, value)
+		}
+	}
+	return record
+}
+
+func (l *logLedger) send(ctx context.Context, out *output) error {
+	if out.logs.ResourceLogs().Len() == 0 {
+		return nil
+	}
+	l.warnings.checkMetadata(l.dimensions, out.clientMetadata)
+	return l.next.ConsumeLogs(ctx, out.logs)
+}
+
+func (l *logLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
+	out := newOutput(l.dimensions, client.FromContext(ctx).Metadata)
+	for e := range entries(td) {
+		out.fill(out.add(e.resource, e.span.Attributes()), e)
+	}
+	if out.logs.ResourceLogs().Len() == 0 {
+		l.warnings.checkJudged(td)
+	} else {
+		l.warnings.sawJudged.Store(true)
+	}
+	return l.send(ctx, out)
+}
+
+func (o *output) fill(record plog.LogRecord, e *entry) {
 	record.SetEventName(e.event)
 	record.SetTraceID(e.span.TraceID())
 	record.SetSpanID(e.span.SpanID())
@@ -88,19 +132,27 @@ func (l *logLedger) fill(record plog.LogRecord, e *entry, clientMetadata client.
 		record.SetSpanID(e.span.ParentSpanID())
 		attributes.Remove(attr.Synthetic)
 	}
+	if o.tenant != "" {
+		attributes.PutStr(records.Tenant, o.tenant)
+	}
+	attributes.PutStr(recordID, o.idOf(e))
+}
+
+// idOf must give the ids that are already stored.
+func (o *output) idOf(e *entry) string {
 	id := sha256.New()
 	fmt.Fprint(id, e.event, e.span.TraceID(), e.span.SpanID(), e.ordinal, " ", uint64(e.span.EndTimestamp()))
-	for i := range l.dimensions {
-		d := &l.dimensions[i]
-		if value := d.value(e, clientMetadata); value != "" {
-			attributes.PutStr(d.Name, value)
-		}
+	for _, d := range o.dimensions {
 		// Tenants may use the same trace and span ids.
-		if values := clientMetadata.Get(d.Name); len(values) > 0 && d.reads(SourceMetadata) {
+		if values := o.clientMetadata.Get(d.Name); len(values) > 0 && d.reads(SourceMetadata) {
 			fmt.Fprintf(id, "%q%q", d.Name, values)
 		}
 	}
-	attributes.PutStr(recordID, hex.EncodeToString(id.Sum(nil)[:16]))
+	// A span that is sent to two gateways may carry the facts of other spans at each.
+	if value, present := e.fields.Get(attr.Facts); present && e.event == attr.Facts {
+		fmt.Fprint(id, value.Str())
+	}
+	return hex.EncodeToString(id.Sum(nil)[:16])
 }
 
 func copyFields(from, to pcommon.Map, names []string) {

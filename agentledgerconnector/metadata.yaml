@@ -6,5 +6,5 @@ status:
   disable_codecov_badge: true
   class: connector
   stability:
-    alpha: [traces_to_logs, traces_to_metrics]
+    alpha: [traces_to_logs, traces_to_metrics, logs_to_logs]
   distributions: []

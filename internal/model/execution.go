@@ -104,7 +104,7 @@ func (t *Trace) findExecutions() []*Execution {
 		self := &nestings[len(tools)]
 		self.id, self.name = cmp.Or(n.CallID, n.EchoedID), n.Name
 		if outer := tools[n.outer]; outer != nil && !idsDiffer(outer.id, self.id) &&
-			(sameTool(outer.name, self.name) || self.id != "" && self.id == outer.id) {
+			(SameTool(outer.name, self.name) || self.id != "" && self.id == outer.id) {
 			self.nested, self.id, self.name = true, cmp.Or(outer.id, self.id), cmp.Or(outer.name, self.name)
 			outer.children++
 		}
@@ -147,8 +147,8 @@ func (t *Trace) findExecutions() []*Execution {
 
 func compareExecutions(a, b *Execution) int { return compareNodes(a.Head(), b.Head()) }
 
-// sameTool reports whether two names are one tool's. A client may put its server's name in front.
-func sameTool(a, b string) bool {
+// SameTool reports whether two names are one tool's. A client may put its server's name in front.
+func SameTool(a, b string) bool {
 	if len(a) < len(b) {
 		a, b = b, a
 	}

@@ -43,7 +43,7 @@ func (t *Trace) closestRepeat(e *Execution, later []*Execution) (best *Execution
 		if other.Head().Start > head.End {
 			break
 		}
-		same := e.id() != "" && e.id() == other.id() || sameTool(e.name, other.name) && !idsDiffer(e.id(), other.id())
+		same := e.id() != "" && e.id() == other.id() || SameTool(e.name, other.name) && !idsDiffer(e.id(), other.id())
 		if same && !other.merged && len(other.Runs) == 1 && len(e.Runs) == 1 && t.coincide(&head.Shape, &other.Head().Shape) &&
 			!head.contains(other.Head()) && !e.sharesScope(other) && (best == nil || fitness(other, best) < 0) {
 			best = other

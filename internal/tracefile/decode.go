@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -40,7 +41,9 @@ var (
 // decoder is the state of reading one file.
 type decoder struct {
 	visit func(ptrace.Traces) error
-	gaps  *gaps // shared by all the files of one Read
+	// visitLogs is nil if logs are passed over.
+	visitLogs func(plog.Logs) error
+	gaps      *gaps // shared by all the files of one Read
 
 	sawSpans bool
 	// otherSignal names the first logs or metrics seen. They are passed over,
@@ -52,8 +55,8 @@ type decoder struct {
 }
 
 // decode visits the spans of one file, and fails if there are none.
-func decode(source io.Reader, gaps *gaps, visit func(ptrace.Traces) error) error {
-	d := decoder{visit: visit, gaps: gaps}
+func decode(source io.Reader, gaps *gaps, visit func(ptrace.Traces) error, visitLogs func(plog.Logs) error) error {
+	d := decoder{visit: visit, visitLogs: visitLogs, gaps: gaps}
 	if err := d.readStream(source, 0); err != nil || d.sawSpans {
 		return err
 	}

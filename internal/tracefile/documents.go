@@ -126,6 +126,10 @@ func (d *documents) readObject(isEnvelope *bool) (node, error) {
 			*isEnvelope = true
 			_, err := d.container(func(*key) (node, error) { return node{}, d.readEntry(entries) })
 			return node{}, err
+		case name.folded == "resourcelogs" && first == '[' && d.visitLogs != nil:
+			*isEnvelope = true
+			_, err := d.container(func(*key) (node, error) { return node{}, d.readLogsEntry() })
+			return node{}, err
 		case name.folded == "trace" || name.folded == "result":
 			return d.readObject(isEnvelope)
 		case name.folded == "resourcespans" && first != 'n' && first != 0:
@@ -149,6 +153,10 @@ func (d *documents) readEntry(among []format) error {
 	return d.convert(field{&entry, "an entry"}, among)
 }
 
+func (d *documents) faultOf(c *converter) error {
+	return fmt.Errorf("%s: %s", d.text.position(c.faultOffset), c.fault)
+}
+
 // convert emits the spans of a value that is in one of the formats, or wraps one.
 func (d *documents) convert(f field, among []format) error {
 	for _, format := range among {
@@ -157,7 +165,7 @@ func (d *documents) convert(f field, among []format) error {
 		}
 		c := converter{batch: ptrace.NewTraces()}
 		if format.convert(&c, f); c.fault != "" {
-			return fmt.Errorf("%s: %s", d.text.position(c.faultOffset), c.fault)
+			return d.faultOf(&c)
 		}
 		d.spans += c.batch.SpanCount()
 		d.gaps.warn(c.warning)

@@ -162,7 +162,7 @@ func BenchmarkRead(b *testing.B) {
 			source := strings.NewReader(strings.Repeat(batch, 1000))
 			b.SetBytes(source.Size())
 			for b.Loop() {
-				require.NoError(b, decode(io.NewSectionReader(source, 0, source.Size()), &gaps{}, discard))
+				require.NoError(b, decode(io.NewSectionReader(source, 0, source.Size()), &gaps{}, discard, nil))
 			}
 		})
 	}

@@ -36,6 +36,9 @@ func (d *decoder) readProtobuf(message []byte, place string) error {
 	}
 
 	if logs, err := (&plog.ProtoUnmarshaler{}).UnmarshalLogs(message); err == nil && logs.LogRecordCount() > 0 {
+		if d.visitLogs != nil {
+			return d.emitLogs(logs)
+		}
 		d.passOverSignal(place, "logs")
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
@@ -30,6 +31,8 @@ type Options struct {
 	// Truncated, if set, is told of each export that says it lacks spans. The
 	// warning names the file.
 	Truncated func(warning string)
+	// Logs, if set, is given each batch of OTLP logs, and a file may then hold nothing else.
+	Logs func(plog.Logs) error
 }
 
 // Read calls visit with each batch of spans in the files, in order. A path may
@@ -118,7 +121,7 @@ func (r *reader) readFile(f file) error {
 		r.source = opened
 	}
 	end := r.read + f.size
-	err := decode(r, &r.gaps, r.visit)
+	err := decode(r, &r.gaps, r.visit, r.options.Logs)
 	r.advance(end - r.read) // A file that is passed over early still counts towards the total.
 	return err
 }

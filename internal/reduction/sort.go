@@ -1,0 +1,129 @@
+package reduction
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/lanrat/extsort"
+	"golang.org/x/sync/errgroup"
+)
+
+// sortedInMemory is how many items are sorted at a time. More go through a temporary file.
+const sortedInMemory = 16_000
+
+// sorted visits what fill adds, in order, and a repeat only once. fill runs in a goroutine of its own.
+func sorted(ctx context.Context, fill func(ctx context.Context, add func(string)) error, visit func(string) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	in := make(chan string, 1024)
+	sorter, out, failure := extsort.Strings(in, &extsort.Config{ChunkSize: sortedInMemory, NumWorkers: 1, SortedChanBuffSize: 1024})
+	group.Go(func() error {
+		err := fill(ctx, func(item string) {
+			select {
+			case in <- item:
+			case <-ctx.Done():
+			}
+		})
+		if err == nil {
+			close(in) // After an error, the context ends the sort.
+		}
+		return err
+	})
+	group.Go(func() error {
+		sorter.Sort(ctx)
+		last := ""
+		for item := range out {
+			if item == last {
+				continue
+			}
+			if last = item; ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if err := visit(item); err != nil {
+				return err
+			}
+		}
+		if err := <-failure; err != nil {
+			return fmt.Errorf("cannot sort the records in a temporary file: %w", err)
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// codec writes the fields of an item, or reads them back. Items sort by the fields that are written first.
+type codec struct {
+	written []byte
+	unread  string
+	reading bool
+}
+
+func reading(item string) *codec { return &codec{unread: item, reading: true} }
+
+// take returns what has been written, and starts afresh.
+func (c *codec) take() string {
+	item := string(c.written)
+	c.written = c.written[:0]
+	return item
+}
+
+// bytes is for a field of fixed length.
+func (c *codec) bytes(field []byte) {
+	if c.reading {
+		c.unread = c.unread[copy(field, c.unread):]
+	} else {
+		c.written = append(c.written, field...)
+	}
+}
+
+// ordered is for a number that items are sorted by.
+func ordered[T ~uint64](c *codec, field *T) {
+	var raw [8]byte
+	binary.BigEndian.PutUint64(raw[:], uint64(*field))
+	c.bytes(raw[:])
+	*field = T(binary.BigEndian.Uint64(raw[:]))
+}
+
+func number[T ~uint8 | ~uint32 | ~uint64 | ~int | ~int64](c *codec, field *T) {
+	if !c.reading {
+		c.written = binary.AppendUvarint(c.written, uint64(*field))
+		return
+	}
+	var raw [binary.MaxVarintLen64]byte
+	value, size := binary.Uvarint(raw[:copy(raw[:], c.unread)])
+	*field, c.unread = T(value), c.unread[size:]
+}
+
+func (c *codec) flags(fields ...*bool) {
+	bits := 0
+	for i, field := range fields {
+		if *field {
+			bits |= 1 << i
+		}
+	}
+	number(c, &bits)
+	for i, field := range fields {
+		*field = bits&(1<<i) != 0
+	}
+}
+
+func (c *codec) texts(fields ...*string) {
+	for _, field := range fields {
+		size := len(*field)
+		if number(c, &size); c.reading {
+			*field, c.unread = c.unread[:size], c.unread[size:]
+		} else {
+			c.written = append(c.written, *field...)
+		}
+	}
+}
+
+func list[T any](c *codec, field *[]T, element func(*codec, *T)) {
+	size := len(*field)
+	if number(c, &size); c.reading && size > 0 {
+		*field = make([]T, size)
+	}
+	for i := range size {
+		element(c, &(*field)[i])
+	}
+}

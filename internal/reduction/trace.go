@@ -1,0 +1,147 @@
+package reduction
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
+)
+
+// trace is one tenant's trace, rebuilt from all its records.
+type trace struct {
+	*model.Trace
+	spans []facts.Span
+	// sources has, for each of spans, the record that gives its dimensions.
+	sources []*ledger.Record
+	byID    map[pcommon.SpanID]int
+	// bareCalls has the call records of spans whose facts are in no record.
+	bareCalls []*ledger.Record
+	// inherited and conversations are by position in Nodes. inherited is nil if no span has any.
+	inherited     [][]facts.Attribute
+	conversations []uint32
+}
+
+// maxReusedSpans keeps one large trace from slowing down all that follow.
+const maxReusedSpans = 256
+
+func (t *trace) read(records []*ledger.Record) (err error) {
+	if clear(t.byID); t.byID == nil || len(t.spans) > maxReusedSpans {
+		*t = trace{byID: map[pcommon.SpanID]int{}}
+	}
+	t.spans, t.sources, t.bareCalls = t.spans[:0], t.sources[:0], nil
+	var continued []facts.Span
+	for _, record := range records {
+		if record.Event != ledger.FactsEvent {
+			continue
+		}
+		before := len(t.spans)
+		if t.spans, err = decode(t.spans, record); err != nil {
+			return err
+		}
+		added := slices.DeleteFunc(t.spans[before:], func(s facts.Span) bool {
+			if s.Is(facts.Continues) {
+				continued = append(continued, s)
+			}
+			return s.Is(facts.Continues)
+		})
+		t.spans = t.spans[:before+len(added)]
+		for i := before; i < len(t.spans); i++ {
+			t.admit(i, record)
+		}
+	}
+	t.complete(continued)
+	withFacts := len(t.spans)
+	for _, record := range records {
+		switch i, known := t.byID[record.SpanID]; {
+		case record.Event == ledger.FactsEvent:
+		case record.Event != ledger.UsageEvent && record.Event != ledger.CallEvent:
+			if events, _ := decode(nil, record); known && len(t.spans[i].Requests) == 0 && t.spans[i].Role == facts.Model {
+				t.spans[i].Requests, t.spans[i].Traits = events[0].Requests, t.spans[i].Traits|facts.AsksForTools
+			}
+		case known && i < withFacts:
+			t.sources[i] = record
+		case withFacts > 0 && field(record, attr.Synthetic).Bool():
+		case record.Event == ledger.CallEvent:
+			t.bareCalls = append(t.bareCalls, record)
+		default:
+			t.spans = append(t.spans, bareUsage(record, len(t.spans)))
+			t.admit(len(t.spans)-1, record)
+		}
+	}
+	return nil
+}
+
+func (t *trace) admit(i int, source *ledger.Record) {
+	s := &t.spans[i]
+	// The ledger has no digest of a span's content, and of two spans with one id, only other counts would matter.
+	s.Content = cmp.Or(s.Content, uint32(s.Usage[facts.Input]<<12^s.Usage[facts.Output])<<1|1)
+	if _, known := t.byID[s.ID]; !known {
+		t.byID[s.ID] = i
+	}
+	t.sources = append(t.sources, source)
+}
+
+// complete gives spans the requests and answers that their first entry had no room for.
+func (t *trace) complete(continued []facts.Span) {
+	slices.SortFunc(continued, func(a, b facts.Span) int {
+		return cmp.Or(slices.Compare(a.ID[:], b.ID[:]), cmp.Compare(a.Part, b.Part))
+	})
+	for _, more := range slices.CompactFunc(continued, func(a, b facts.Span) bool { return a.ID == b.ID && a.Part == b.Part }) {
+		if i, known := t.byID[more.ID]; known {
+			s := &t.spans[i]
+			s.Requests, s.Answers = append(s.Requests, more.Requests...), append(s.Answers, more.Answers...)
+		}
+	}
+}
+
+// inherit passes attributes and conversations down the whole tree, which no one gateway may have seen.
+func (t *trace) inherit() {
+	t.inherited, t.conversations = nil, t.conversations[:0]
+	var only uint32
+	several, inherits := false, false
+	for _, n := range t.Nodes {
+		conversation := n.Conversation
+		if conversation == 0 && n.Up != nil {
+			conversation = t.conversations[n.Up.Position()]
+		}
+		t.conversations = append(t.conversations, conversation)
+		only, several, inherits = cmp.Or(only, conversation), several || differ(only, conversation), inherits || len(n.Span.Inherited) > 0
+	}
+	for i := range t.conversations {
+		if !several {
+			t.conversations[i] = only
+		}
+	}
+	if inherits {
+		t.inherited = t.Inherited()
+	}
+}
+
+// origin says whose a span's work is.
+func (t *trace) origin(n *model.Node) Origin {
+	o := originOf(t.sources[n.Index])
+	o.conversation, o.Agent = t.conversations[n.Position()], n.Attribution().Agent
+	if o.setTimes(n.Start, n.End); t.inherited == nil {
+		return o
+	}
+	var pairs map[string]string
+	for _, a := range t.inherited[n.Position()] {
+		// Nearly always, the record has the value already. What client metadata says stands.
+		if path := gjson.Escape(a.Key); gjson.Get(o.Dimensions, path).Str != a.Value && !gjson.Get(o.Tenant, path).Exists() {
+			if pairs == nil {
+				pairs = ledger.Pairs(o.Dimensions)
+			}
+			pairs[a.Key] = a.Value
+		}
+	}
+	if pairs != nil {
+		o.Dimensions = ledger.Object(pairs)
+	}
+	return o
+}
