@@ -7,12 +7,13 @@ MODULES := . guard e2e bench
 COLLECTOR := bin/otelcol-agentcontract
 CLI       := bin/agentcontract
 TOOLS     := $(CURDIR)/.build/tools
-SOURCES   := go.mod go.sum $(wildcard *.go) $(shell find agentledgerconnector cmd internal -type f -not -path '*/testdata/*')
+SOURCES   := go.mod go.sum $(wildcard *.go) $(shell find agentledgerconnector agentledgersqlexporter cmd internal -type f -not -path '*/testdata/*')
 SOURCES   := $(filter-out %_test.go,$(SOURCES))
 
 GOLANGCI_LINT := v2.15.0
 PLATFORMS     ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 UV            ?= uv
+DEMO          := testdata/corpus/vercel-ai-genai/
 MIN_COVERAGE  := 90
 E2E           := go -C e2e test -count=1 -timeout 60m
 
@@ -45,7 +46,12 @@ $(TOOLS)/builder $(TOOLS)/mdatagen: internal/tools/go.mod
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
 
-demo: build ## Send recorded traces through the collector, and show the result
+# Status 1 says that the traces have errors.
+demo: $(CLI) ## Check recorded traces, send them through the collector, and show the bill
+	@printf '\n== What is wrong with some traces of the Vercel AI SDK ==\n\n$$ agentcontract check $(DEMO)\n'
+	@$(CLI) check $(DEMO) || test $$? -eq 1
+	@echo
+	@$(MAKE) --no-print-directory -s $(COLLECTOR)
 	@go -C e2e run ./demo
 
 test: test-unit build ## Run the tests that need only Go
@@ -121,6 +127,7 @@ generate: $(TOOLS)/mdatagen ## Regenerate code, the metrics page and the JSON sc
 	$(TOOLS)/mdatagen $(STAGE)/metadata.yaml
 	cp $(STAGE)/config.schema.json .
 	$(TOOLS)/mdatagen agentledgerconnector/metadata.yaml
+	$(TOOLS)/mdatagen agentledgersqlexporter/metadata.yaml
 
 tidy: ## Tidy every module
 	for module in $(MODULES) internal/tools; do go -C $$module mod tidy || exit 1; done

@@ -17,6 +17,8 @@ processors:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor v0.165.0
 
 exporters:
+  - gomod: github.com/agentcontractprocessor/agentcontractprocessor v0.1.0
+    import: github.com/agentcontractprocessor/agentcontractprocessor/agentledgersqlexporter
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0

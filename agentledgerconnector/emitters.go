@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
-	records "github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
 var logReaders = sync.Pool{New: func() any { return dialect.NewLogReader() }}
@@ -23,7 +23,7 @@ func (l *logLedger) ConsumeLogs(ctx context.Context, ld plog.Logs) error {
 			for _, event := range scope.LogRecords().All() {
 				if read, relevant := reader.Read(event, scope.Scope()); relevant {
 					record := out.add(resource.Resource(), event.Attributes())
-					records.FillFromEvent(record, event, &read, out.tenant)
+					ledger.FillFromEvent(record, event, &read, out.tenant)
 				}
 			}
 		}

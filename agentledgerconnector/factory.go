@@ -1,6 +1,6 @@
 // Package agentledgerconnector turns what the agent_contract processor wrote
 // on spans into a ledger: a log record for each use of tokens, tool call and
-// finding, and metrics that add them up.
+// finding, and metrics that add them up. It also makes records of emitters' own logs.
 package agentledgerconnector
 
 import (
@@ -17,13 +17,18 @@ import (
 func NewFactory() connector.Factory {
 	return connector.NewFactory(metadata.Type, createDefaultConfig,
 		connector.WithTracesToLogs(createTracesToLogs, metadata.TracesToLogsStability),
+		connector.WithLogsToLogs(createLogsToLogs, metadata.LogsToLogsStability),
 		connector.WithTracesToMetrics(createTracesToMetrics, metadata.TracesToMetricsStability))
 }
 
 func createDefaultConfig() component.Config { return &Config{CardinalityLimit: 10_000} }
 
-func createTracesToLogs(_ context.Context, _ connector.Settings, cfg component.Config, next consumer.Logs) (connector.Traces, error) {
-	return &logLedger{ledger: ledger{dimensions: cfg.(*Config).Dimensions}, next: next}, nil
+func createTracesToLogs(_ context.Context, set connector.Settings, cfg component.Config, next consumer.Logs) (connector.Traces, error) {
+	return &logLedger{base: newBase(cfg.(*Config), set.Logger), next: next}, nil
+}
+
+func createLogsToLogs(_ context.Context, set connector.Settings, cfg component.Config, next consumer.Logs) (connector.Logs, error) {
+	return &logLedger{base: newBase(cfg.(*Config), set.Logger), next: next}, nil
 }
 
 func createTracesToMetrics(_ context.Context, set connector.Settings, cfg component.Config, next consumer.Metrics) (connector.Traces, error) {

@@ -9,25 +9,40 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	records "github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
 const (
-	usageEvent  = records.UsageEvent
-	serviceName = records.ServiceName
+	usageEvent  = ledger.UsageEvent
+	serviceName = ledger.ServiceName
 )
 
-// ledger finds the entries in spans. It reads only what the processor wrote.
-type ledger struct {
+// base is what the connectors share.
+type base struct {
 	component.StartFunc
 	component.ShutdownFunc
 	dimensions []Dimension
 	warnings   *warnings
 }
 
-func (*ledger) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
+func newBase(config *Config, logger *zap.Logger) base {
+	return base{dimensions: config.Dimensions, warnings: &warnings{logger: logger}}
+}
+
+// checkBatch warns of what a batch of spans shows to be wrong with the settings.
+func (l *base) checkBatch(td ptrace.Traces, clientMetadata client.Metadata) {
+	for range entries(td) {
+		l.warnings.sawJudged.Store(true)
+		l.warnings.checkMetadata(l.dimensions, clientMetadata)
+		return
+	}
+	l.warnings.checkJudged(td)
+}
+
+func (*base) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
 // entry is one use of tokens, one call, one finding, or the facts of some spans.
 type entry struct {

@@ -27,6 +27,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
 // judged returns a run as the processor writes it: cached and reasoning tokens,
@@ -96,7 +97,7 @@ func TestRecords(t *testing.T) {
 	assert.Equal(t, map[string]any{
 		attr.BillableInput: int64(100), attr.BillableOutput: int64(10), attr.BillableCacheRead: int64(60), attr.BillableReasoning: int64(4),
 		attr.UsageProvider: "openai", attr.UsageModel: "model-1", attr.UsageAgent: "planner", attr.UsageResponseID: "r1",
-		"team": "travel", "tenant": "a", "site": "none", recordID: usage[0][recordID],
+		"team": "travel", "tenant": "a", "site": "none", recordID: usage[0][recordID], ledger.Tenant: `{"tenant":"a"}`,
 	}, usage[0])
 	assert.Equal(t, true, usage[1][attr.UsageMissing])
 	assert.NotContains(t, usage[1], attr.BillableInput)
@@ -114,7 +115,7 @@ func TestRecordIDsRepeatOnlyOnAResend(t *testing.T) {
 			ids[record[recordID]]++
 		}
 	}
-	assert.Equal(t, []int{1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2}, slices.Sorted(maps.Values(ids)))
+	assert.Equal(t, []int{1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2}, slices.Sorted(maps.Values(ids)))
 }
 
 // meter adds deltas up as the Prometheus exporter does: each must start where its series' last one ended.
@@ -211,7 +212,8 @@ func TestEventsThatOverflowedAreRecordsOfTheirSpan(t *testing.T) {
 	calls := map[string]bool{}
 	for _, resource := range sink.AllLogs()[0].ResourceLogs().All() {
 		for _, record := range resource.ScopeLogs().At(0).LogRecords().All() {
-			if require.Equal(t, chat, record.SpanID()); record.EventName() == attr.CallEvent {
+			if record.EventName() == attr.CallEvent {
+				require.Equal(t, chat, record.SpanID())
 				calls[agenttest.Value(record.Attributes(), recordID)] = true
 			}
 		}

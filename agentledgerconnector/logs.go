@@ -16,10 +16,10 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	records "github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
-const recordID = records.RecordID
+const recordID = ledger.RecordID
 
 // copied lists the fields of each kind of record.
 var copied = map[string][]string{
@@ -41,7 +41,7 @@ var circumstances = []string{attr.Late, attr.Incomplete, attr.History, attr.Synt
 var identity = []string{serviceName, "service.namespace", "service.version", "service.instance.id", "deployment.environment.name"}
 
 type logLedger struct {
-	ledger
+	base
 	next consumer.Logs
 }
 
@@ -66,7 +66,7 @@ func newOutput(dimensions []Dimension, clientMetadata client.Metadata) *output {
 		}
 	}
 	if len(tenant) > 0 {
-		o.tenant = records.Object(tenant)
+		o.tenant = ledger.Object(tenant)
 	}
 	return o
 }
@@ -103,11 +103,7 @@ func (l *logLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
 	for e := range entries(td) {
 		out.fill(out.add(e.resource, e.span.Attributes()), e)
 	}
-	if out.logs.ResourceLogs().Len() == 0 {
-		l.warnings.checkJudged(td)
-	} else {
-		l.warnings.sawJudged.Store(true)
-	}
+	l.checkBatch(td, out.clientMetadata)
 	return l.send(ctx, out)
 }
 
@@ -133,7 +129,7 @@ func (o *output) fill(record plog.LogRecord, e *entry) {
 		attributes.Remove(attr.Synthetic)
 	}
 	if o.tenant != "" {
-		attributes.PutStr(records.Tenant, o.tenant)
+		attributes.PutStr(ledger.Tenant, o.tenant)
 	}
 	attributes.PutStr(recordID, o.idOf(e))
 }

@@ -55,7 +55,7 @@ var (
 
 // metricLedger sends deltas. It keeps no totals: only which series exist, when each was last sent, and what new ones hold.
 type metricLedger struct {
-	ledger
+	base
 	next   consumer.Metrics
 	logger *zap.Logger
 	delay  time.Duration
@@ -70,7 +70,7 @@ type metricLedger struct {
 
 func newMetricLedger(config *Config, logger *zap.Logger, next consumer.Metrics) *metricLedger {
 	m := &metricLedger{
-		ledger: ledger{dimensions: config.Dimensions}, next: next, logger: logger, delay: config.NewSeriesDelay,
+		base: newBase(config, logger), next: next, logger: logger, delay: config.NewSeriesDelay,
 		turn: make(chan struct{}, 1), streams: map[*instrument]*streams{},
 	}
 	for _, i := range instruments {
@@ -119,6 +119,7 @@ func (m *metricLedger) Shutdown(ctx context.Context) error {
 type deltas map[*instrument]map[series]int64
 
 func (m *metricLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
+	m.checkBatch(td, client.FromContext(ctx).Metadata)
 	sums := m.sum(td, client.FromContext(ctx).Metadata)
 	if len(sums) == 0 {
 		return nil
@@ -186,7 +187,7 @@ func (m *metricLedger) sum(td ptrace.Traces, clientMetadata client.Metadata) del
 			again := strconv.FormatBool(e.text(attr.CallSupersedes) != "")
 			add(calls, 1, e.text(attr.CallOutcome), e.text(attr.CallFailed), again)
 			add(attempts, e.number(attr.CallAttempts), again)
-		default:
+		case attr.FindingEvent:
 			add(findings, 1, e.text(attr.FindingRule), e.text(attr.FindingLevel), e.text(attr.FindingRepaired))
 		}
 	}

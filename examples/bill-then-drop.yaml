@@ -12,6 +12,7 @@ processors:
   agent_contract:
     # Agents send here, so what they write under agent_contract is not believed.
     trust_upstream: false
+    inherit: [team]
     action: annotate
   filter/violated:
     trace_conditions:
@@ -38,9 +39,15 @@ exporters:
     endpoint: 127.0.0.1:8889
     # The exporter holds the totals, and restarts one that it has expired.
     metric_expiration: 48h
-  file/ledger:
-    path: ${env:LEDGER:-ledger.jsonl}
-    append: true
+  agent_ledger_sql:
+    # A SQLite file, or postgres://... for several collectors.
+    datasource: ${env:LEDGER:-ledger.db}
+    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
+    retry_on_failure:
+      enabled: true
+      initial_interval: 500ms
+      max_interval: 5s
+      max_elapsed_time: 0
 
 service:
   pipelines:
@@ -57,4 +64,4 @@ service:
       exporters: [prometheus]
     logs/ledger:
       receivers: [agent_ledger]
-      exporters: [file/ledger]
+      exporters: [agent_ledger_sql]

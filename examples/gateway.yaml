@@ -1,5 +1,5 @@
 # A gateway: it stores what it acknowledges, repairs one team's traces, annotates
-# the rest, and serves the bill per team on port 8889.
+# the rest, writes the ledger, and serves each team's tokens on port 8889.
 receivers:
   otlp:
     protocols:
@@ -17,6 +17,7 @@ processors:
     # Agents send here, so what they write under agent_contract is not believed.
     # Set it to true if only sidecars can reach this gateway.
     trust_upstream: ${env:TRUST_UPSTREAM:-false}
+    inherit: [team]
     action: annotate
     overrides:
       - conditions:
@@ -44,6 +45,15 @@ exporters:
       queue_size: 268435456
       storage: file_storage
     retry_on_failure:
+      max_elapsed_time: 0
+  agent_ledger_sql:
+    # A SQLite file, or postgres://... for several collectors.
+    datasource: ${env:LEDGER:-ledger.db}
+    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
+    retry_on_failure:
+      enabled: true
+      initial_interval: 500ms
+      max_interval: 5s
       max_elapsed_time: 0
   prometheus:
     endpoint: "[${env:POD_IP:-127.0.0.1}]:8889"
@@ -85,3 +95,11 @@ service:
     metrics/ledger:
       receivers: [agent_ledger]
       exporters: [prometheus]
+    logs/ledger:
+      receivers: [agent_ledger]
+      exporters: [agent_ledger_sql]
+    # Coding agents often export only logs. Nothing of them is kept but tokens and tool calls.
+    logs/agents:
+      receivers: [otlp]
+      processors: [memory_limiter]
+      exporters: [agent_ledger]

@@ -1,4 +1,4 @@
-# Scale-out, second tier: run several, each with a name and a volume of its own.
+# Scale-out, second tier: run several, each with a name and a volume of its own, and all with one PostgreSQL ledger.
 receivers:
   kafka:
     brokers: ["${env:KAFKA:-127.0.0.1:9092}"]
@@ -28,9 +28,18 @@ processors:
   agent_contract:
     # The spans come from agents, so what they write under agent_contract is not believed.
     trust_upstream: false
+    inherit: [team]
     action: repair
     metadata_keys: [x-tenant]
     storage: file_storage
+
+connectors:
+  agent_ledger:
+    dimensions:
+      - name: team
+        default: unknown
+      - name: x-tenant
+        source: metadata
 
 exporters:
   otlp_grpc:
@@ -42,6 +51,15 @@ exporters:
       enabled: false
     retry_on_failure:
       enabled: false
+  agent_ledger_sql:
+    # A SQLite file, or postgres://... for several collectors.
+    datasource: ${env:LEDGER:-ledger.db}
+    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
+    retry_on_failure:
+      enabled: true
+      initial_interval: 500ms
+      max_interval: 5s
+      max_elapsed_time: 0
 
 extensions:
   file_storage:
@@ -62,4 +80,7 @@ service:
     traces:
       receivers: [kafka]
       processors: [memory_limiter, agent_contract]
-      exporters: [otlp_grpc]
+      exporters: [otlp_grpc, agent_ledger]
+    logs/ledger:
+      receivers: [agent_ledger]
+      exporters: [agent_ledger_sql]

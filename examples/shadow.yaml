@@ -12,6 +12,7 @@ processors:
   agent_contract:
     # Agents send here, so what they write under agent_contract is not believed.
     trust_upstream: false
+    inherit: [team]
 
 connectors:
   agent_ledger:
@@ -26,9 +27,8 @@ exporters:
     endpoint: 127.0.0.1:8889
     # The exporter holds the totals, and restarts one that it has expired.
     metric_expiration: 48h
-  file/ledger:
-    path: ${env:LEDGER:-ledger.jsonl}
-    append: true
+  agent_ledger_sql:
+    datasource: ${env:LEDGER:-ledger.db}
 
 service:
   pipelines:
@@ -44,4 +44,4 @@ service:
       exporters: [prometheus]
     logs/ledger:
       receivers: [agent_ledger]
-      exporters: [file/ledger]
+      exporters: [agent_ledger_sql]

@@ -1,4 +1,5 @@
-# A sidecar: it judges one application's traces and sends them to a gateway.
+# A sidecar: it judges one application's traces, writes the ledger, and sends them to a gateway.
+# The gateway may write the same ledger: each request is still counted once.
 receivers:
   otlp:
     protocols:
@@ -15,9 +16,16 @@ processors:
   agent_contract:
     # Agents send here, so what they write under agent_contract is not believed.
     trust_upstream: false
+    inherit: [team]
     action: annotate
     max_buffer_mib: 64
     shutdown_timeout: 20s
+
+connectors:
+  agent_ledger:
+    dimensions:
+      - name: team
+        default: unknown
 
 exporters:
   otlp_grpc:
@@ -29,6 +37,15 @@ exporters:
       enabled: false
     retry_on_failure:
       enabled: false
+  agent_ledger_sql:
+    # A SQLite file, or postgres://... for several collectors.
+    datasource: ${env:LEDGER:-ledger.db}
+    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
+    retry_on_failure:
+      enabled: true
+      initial_interval: 500ms
+      max_interval: 5s
+      max_elapsed_time: 0
 
 extensions:
   health_check:
@@ -50,4 +67,12 @@ service:
     traces:
       receivers: [otlp]
       processors: [memory_limiter, agent_contract]
-      exporters: [otlp_grpc]
+      exporters: [otlp_grpc, agent_ledger]
+    logs/ledger:
+      receivers: [agent_ledger]
+      exporters: [agent_ledger_sql]
+    # Coding agents often export only logs. Nothing of them is kept but tokens and tool calls.
+    logs/agents:
+      receivers: [otlp]
+      processors: [memory_limiter]
+      exporters: [agent_ledger]

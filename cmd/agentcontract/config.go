@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor"
+	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/metadata"
 )
@@ -33,20 +35,52 @@ func loadPolicy(ctx context.Context, path, processorID string) (*judge.Policy, e
 	return judge.Compile(config.Settings)
 }
 
-func readConfig(ctx context.Context, path, processorID string, into *agentcontractprocessor.Config) error {
+// readSection returns the components of one kind in a collector's configuration.
+func readSection(ctx context.Context, path, kind string) (*confmap.Conf, error) {
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
 		URIs:              []string{"file:" + path},
 		ProviderFactories: []confmap.ProviderFactory{fileprovider.NewFactory(), envprovider.NewFactory()},
 		DefaultScheme:     "env",
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	whole, err := resolver.Resolve(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	processors, err := whole.Sub("processors")
+	return whole.Sub(kind)
+}
+
+// loadDimensions returns those of the first agent_ledger connector in a collector's configuration, if there is one.
+func loadDimensions(ctx context.Context, path string) ([]agentledgerconnector.Dimension, error) {
+	if path == "" {
+		return nil, nil
+	}
+	connectors, err := readSection(ctx, path, "connectors")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	factory := agentledgerconnector.NewFactory()
+	for _, id := range slices.Sorted(maps.Keys(connectors.ToStringMap())) {
+		if kind, _, _ := strings.Cut(id, "/"); kind != factory.Type().String() {
+			continue
+		}
+		config := factory.CreateDefaultConfig().(*agentledgerconnector.Config)
+		section, err := connectors.Sub(id)
+		if err == nil {
+			err = cmp.Or(section.Unmarshal(config), config.Validate())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: connectors::%s: %w", path, id, err)
+		}
+		return config.Dimensions, nil
+	}
+	return nil, nil
+}
+
+func readConfig(ctx context.Context, path, processorID string, into *agentcontractprocessor.Config) error {
+	processors, err := readSection(ctx, path, "processors")
 	if err != nil {
 		return err
 	}

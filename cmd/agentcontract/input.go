@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
@@ -19,6 +20,8 @@ type input struct {
 	policy *judge.Policy
 	// warnings say why what was read may lack spans.
 	warnings []string
+	// logs, if set, is given the logs in the files.
+	logs func(plog.Logs) error
 }
 
 // policyFlags gives a command the flags that choose its policy, and returns the function that loads it.
@@ -54,6 +57,7 @@ func (in *input) read(add func(ptrace.Traces)) error {
 	var skipped []string
 	options := tracefile.Options{
 		Stdin:     in.cmd.InOrStdin(),
+		Logs:      in.logs,
 		Skipped:   func(path, _ string) { skipped = append(skipped, path) },
 		Truncated: func(warning string) { in.warnings = append(in.warnings, warning) },
 	}

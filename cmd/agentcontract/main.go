@@ -56,7 +56,9 @@ one command are one stream.`,
 		Example: `  agentcontract run -- python agent.py
   agentcontract check traces.jsonl
   agentcontract explain --trace 4bf92f35 traces.jsonl
-  agentcontract repair traces.jsonl > repaired.jsonl`,
+  agentcontract repair traces.jsonl > repaired.jsonl
+  agentcontract bill --by team --prices prices.json ledger.db
+  agentcontract calls --outcome rejected ledger.db`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -64,7 +66,7 @@ one command are one stream.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newCheckCommand(), newExplainCommand(), newRepairCommand(), newRulesCommand())
+	root.AddCommand(newRunCommand(), newCheckCommand(), newExplainCommand(), newRepairCommand(), newBillCommand(), newCallsCommand(), newRulesCommand())
 	return root
 }
 

@@ -30,6 +30,7 @@ func TestRecordings(t *testing.T) {
 			require.NoError(t, err)
 			assertReport(t, &want, check(t, string(original), flags...))
 			assertRepair(t, &want, string(original), flags)
+			assertLedger(t, &want, flags)
 		})
 	}
 }
@@ -76,6 +77,30 @@ func assertReport(t *testing.T, want *agenttest.Recording, got *report.Report) {
 		}
 	}
 	assertIfGiven(t, want.Succeeded, succeeded, "calls that succeeded")
+	assertCalls(t, want, calls)
+}
+
+// assertLedger gives every source twice.
+func assertLedger(t *testing.T, recording *agenttest.Recording, flags []string) {
+	logs, _ := filepath.Glob(strings.TrimSuffix(recording.Path, ".json") + ".logs.json")
+	want, sources := cmp.Or(recording.Ledger, recording), slices.Repeat(append(logs, recording.Path), 2)
+	assertBill := func(sources []string) {
+		total := billOf(t, slices.Concat(flags, sources)...).Total
+		assertIfGiven(t, want.InputTokens, total.InputTokens, "billed input")
+		assertIfGiven(t, want.OutputTokens, total.OutputTokens, "billed output")
+		if recording.Ledger != nil || recording.NoOtherWarning && len(recording.Warnings)+len(recording.Errors) == 0 {
+			assert.Zero(t, total.DoubtfulRequests)
+		}
+	}
+	if assertBill(sources); want.LogsAlone {
+		assertBill(logs)
+	}
+	if recording.Ledger != nil {
+		assertCalls(t, want, callsOf(t, slices.Concat(flags, sources)...))
+	}
+}
+
+func assertCalls(t *testing.T, want *agenttest.Recording, calls []map[string]any) {
 	assertIfGiven(t, want.CallCount, len(calls), "calls")
 	if want.Calls != nil {
 		require.Len(t, calls, len(want.Calls))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
@@ -28,56 +29,74 @@ func main() {
 	}
 }
 
-// The demo writes to a file what the example sends to a backend, and does not wait as long.
+// The demo writes to a file what the example sends to a backend, repairs every team's traces, and does not wait as long.
 const overrides = `
-processors: {agent_contract: {window: {grace_period: 500ms, idle_timeout: 2s}}}
+processors: {agent_contract: {action: repair, window: {grace_period: 500ms, idle_timeout: 2s}}}
 exporters: {file: {path: repaired.jsonl}}
-service: {pipelines: {traces: {exporters: [file]}}}`
+service: {pipelines: {traces: {exporters: [file, agent_ledger]}}}`
 
-func demo(dir string) error {
+var teams = []string{"payments", "support", "travel"}
+
+// load gives each recording to a team, on its root spans only, as an application would.
+func load() (spans agenttest.Spans, err error) {
 	listed, err := agenttest.Recordings(harness.Path(recordings))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var files []string
-	for _, recording := range listed {
-		files = append(files, recording.Path)
+	for i, recording := range listed {
+		recorded, err := agenttest.Read(recording.Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, span := range recorded {
+			if span.ParentSpanID().IsEmpty() {
+				span.Attributes().PutStr("team", teams[i%len(teams)])
+			}
+			// The mock model numbered its responses afresh in each recording. A provider never repeats an id.
+			if id, present := span.Attributes().Get("gen_ai.response.id"); present {
+				id.SetStr(fmt.Sprint(id.Str(), "-", i))
+			}
+		}
+		spans = append(spans, recorded...)
 	}
-	spans, err := agenttest.Read(files...)
+	return spans, nil
+}
+
+func demo(dir string) error {
+	spans, err := load()
 	if err != nil {
 		return err
 	}
-	collector, err := harness.New(harness.Setup{Example: "repair", Configs: []string{overrides}, Dir: dir})
+	collector, err := harness.New(harness.Setup{Example: "gateway", Configs: []string{overrides}, Dir: dir})
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nStarting the collector on %s with examples/repair.yaml.\n", collector.GRPC)
+	fmt.Printf("\nStarting the collector on %s with examples/gateway.yaml.\n", collector.GRPC)
 	if err := collector.Start(); err != nil {
 		return err
 	}
 	defer collector.Kill()
 
-	fmt.Printf("Sending %d spans over OTLP, recorded from the Vercel AI SDK.\n", len(spans))
+	fmt.Printf("Sending the same %d spans over OTLP, as %d teams.\n", len(spans), len(teams))
 	if err := errors.Join(send(collector, spans), collector.Stop()); err != nil {
 		return err
 	}
-	output := filepath.Join(dir, "repaired.jsonl")
-	repaired, err := agenttest.Read(output)
+	repaired, err := agenttest.Read(filepath.Join(dir, "repaired.jsonl"))
 	if err != nil {
 		return err
 	}
 	fmt.Printf("Stopped the collector. %d spans came out, %d of them added by repairs.\n", len(repaired), len(repaired.With(attr.Synthetic)))
 
-	fmt.Print("\n== What was wrong ==\n\n")
-	if err := check(files...); err != nil {
+	prices, err := os.ReadFile(harness.Path("examples", "prices.json"))
+	if err != nil {
 		return err
 	}
-	fmt.Print("\n== What came out of the collector ==\n\n")
-	if err := check(output); err != nil {
-		return err
-	}
-	fmt.Println("\nNext: bin/agentcontract explain " + recordings + "/never_executed.json")
-	return nil
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "prices.json"), prices, 0o600),
+		show(dir, "What came out of the collector", "check", "repaired.jsonl"),
+		show(dir, "The bill", "bill", "--by", "team", "--prices", "prices.json", "ledger.db"),
+		show(dir, "The calls that were denied", "calls", "--outcome", "rejected", "ledger.db"),
+	)
 }
 
 // send returns when the collector has released every trace.
@@ -100,8 +119,10 @@ func send(collector *harness.Collector, spans agenttest.Spans) error {
 	return ctx.Err()
 }
 
-func check(paths ...string) error {
-	command := exec.Command(harness.CLI, append([]string{"check"}, paths...)...)
+func show(dir, heading string, arguments ...string) error {
+	fmt.Printf("\n== %s ==\n\n$ agentcontract %s\n", heading, strings.Join(arguments, " "))
+	command := exec.Command(harness.CLI, arguments...)
+	command.Dir = dir
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
 	// Status 1 says that the traces have errors.
 	if err := command.Run(); command.ProcessState.ExitCode() != 1 {

@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"context"
 	"encoding/base64"
 	"flag"
 	"maps"
@@ -68,8 +67,9 @@ func (s *tally) count() int {
 
 // truth is what was acknowledged.
 type truth struct {
-	ids  []agenttest.ID
-	bill agenttest.Tokens
+	ids   []agenttest.ID
+	bill  agenttest.Tokens
+	calls []agenttest.Call
 }
 
 func (w *truth) add(spans agenttest.Spans, bill agenttest.Tokens) {
@@ -113,12 +113,17 @@ const (
 )
 
 func launch(t *testing.T, sender *harness.Sender, runsPerExport int, options agenttest.Options) *fleet {
+	return launchTo(t, func(spans agenttest.Spans) error { return sender.SendSpans(t.Context(), spans, 512) }, runsPerExport, options)
+}
+
+func launchTo(t *testing.T, send func(agenttest.Spans) error, runsPerExport int, options agenttest.Options) *fleet {
+	t.Helper()
 	f := &fleet{stop: make(chan struct{}), done: make(chan error, 1)}
-	go func() { f.done <- f.run(t.Context(), sender, runsPerExport, options) }()
+	go func() { f.done <- f.run(send, runsPerExport, options) }()
 	return f
 }
 
-func (f *fleet) run(ctx context.Context, sender *harness.Sender, runsPerExport int, options agenttest.Options) error {
+func (f *fleet) run(send func(agenttest.Spans) error, runsPerExport int, options agenttest.Options) error {
 	var pending agenttest.Spans
 	for number := uint64(0); runsPerExport > 0 || len(pending) > 0; time.Sleep(exportEvery) {
 		select {
@@ -132,6 +137,7 @@ func (f *fleet) run(ctx context.Context, sender *harness.Sender, runsPerExport i
 			run := agenttest.Generate(number, options)
 			pending = append(pending, run.Spans...)
 			f.add(run.Spans, run.Tokens)
+			f.calls = append(f.calls, run.Calls...)
 		}
 		var due agenttest.Spans
 		pending = slices.DeleteFunc(pending, func(span pack.Span) bool {
@@ -142,7 +148,7 @@ func (f *fleet) run(ctx context.Context, sender *harness.Sender, runsPerExport i
 			}
 			return ended
 		})
-		if err := sender.SendSpans(ctx, due.ByEnd(), 512); err != nil {
+		if err := send(due.ByEnd()); err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,9 @@ func TestKill(t *testing.T) {
 			}
 			want := agents.finish(t)
 			assert.Zero(t, c.Drain(t).Ours("storage_faults"))
-			got.assertExact(t, want)
+			if got.assertExact(t, want); example == "gateway" {
+				assertLedger(t, c.Database(), want)
+			}
 		})
 	}
 }

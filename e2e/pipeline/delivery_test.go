@@ -81,7 +81,9 @@ func TestExamplesListenOnAnIPv6PodAddress(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, c.Launch())
 		t.Cleanup(func() { c.Kill() })
-		harness.Await(t, "the collector to start or fail", func() bool { return strings.Contains(c.Log(), "Everything is ready") || strings.Contains(c.Log(), "Error:") })
+		harness.Await(t, "the collector to start or fail", func() bool {
+			return strings.Contains(c.Log(), "Everything is ready") || strings.Contains(c.Log(), "Error:")
+		})
 		require.NotContains(t, c.Log(), "Error:")
 		_, err = harness.Scrape(strings.Replace(c.Telemetry, "127.0.0.1", "[::1]", 1))
 		require.NoError(t, err)

@@ -27,8 +27,11 @@ func TestExamplesValidate(t *testing.T) {
 	}
 }
 
-// ledgerBill sums the usage records in the file that the examples write.
-func ledgerBill(t *testing.T, c *harness.Collector) (bill agenttest.Tokens) {
+// toFile writes the ledger's records to a file too.
+const toFile = "{exporters: {file: {path: ledger.jsonl}}, service: {pipelines: {logs/ledger: {exporters: [agent_ledger_sql, file]}}}}"
+
+// plainSum sums the usage records in that file.
+func plainSum(t *testing.T, c *harness.Collector) (bill agenttest.Tokens) {
 	text, err := os.ReadFile(filepath.Join(c.Dir, "ledger.jsonl"))
 	require.NoError(t, err)
 	for line := range bytes.Lines(text) {
@@ -46,7 +49,7 @@ func ledgerBill(t *testing.T, c *harness.Collector) (bill agenttest.Tokens) {
 func TestShadowModeBillsTheCorpusAndChangesNoSpan(t *testing.T) {
 	t.Parallel()
 	var sink harness.Sink
-	c := harness.Run(t, harness.Setup{Example: "shadow", Configs: []string{harness.Quick}, Env: harness.Serve(t, sink.Add).Env()})
+	c := harness.Run(t, harness.Setup{Example: "shadow", Configs: []string{harness.Quick, toFile}, Env: harness.Serve(t, sink.Add).Env()})
 	spans, bills := harness.Corpus(t)
 	require.NoError(t, harness.Dial(t, c).SendSpans(t.Context(), spans, 200))
 	c.Drain(t)
@@ -56,7 +59,7 @@ func TestShadowModeBillsTheCorpusAndChangesNoSpan(t *testing.T) {
 	for _, bill := range bills {
 		want.Add(bill)
 	}
-	assert.Equal(t, want, ledgerBill(t, c))
+	assert.Equal(t, want, plainSum(t, c))
 	assert.Equal(t, spans.Canonical(), sink.Spans().Canonical())
 	t.Logf("%d spans, %+v tokens", len(spans), want)
 }
@@ -77,7 +80,7 @@ func TestBillThenDrop(t *testing.T) {
 	}
 	c.Drain(t)
 	require.NoError(t, c.Stop())
-	assert.Equal(t, bill, ledgerBill(t, c))
+	assert.Equal(t, bill, harness.Bill(t, c.Database()).Tokens())
 	assert.Equal(t, healthy.IDs(), sink.Spans().IDs())
 	assert.Less(t, sink.Spans().Bill().Input, bill.Input)
 }

@@ -24,6 +24,9 @@ type Recording struct {
 	Succeeded        *int             `json:"succeeded"`
 	Calls            []map[string]any `json:"calls"`
 	Config           json.RawMessage  `json:"config"`
+	// Ledger is what bill and calls give, with the logs beside the file. LogsAlone says that those give its tokens.
+	Ledger    *Recording `json:"ledger"`
+	LogsAlone bool       `json:"logs_alone"`
 }
 
 // Recordings lists the recordings beneath a directory.

@@ -89,7 +89,7 @@ func (s *span) readVercelAnswers(payload string) {
 	}
 	messages, said := gjson.Parse(payload), answers{}
 	if messages.IsObject() {
-		messages = messages.Get("messages")
+		messages = gjson.Parse(cmp.Or(messages.Get("messages").Raw, messages.Get("prompt").Raw))
 	}
 	each(messages, func(message gjson.Result) {
 		each(message.Get("content"), func(part gjson.Result) {

@@ -39,6 +39,9 @@ func (p *Policy) compileInherit(keys []string) error {
 	return errors.Join(errs...)
 }
 
+// Inherit returns the keys under inherit.
+func (p *Policy) Inherit() []string { return p.inherit }
+
 // Inheritable returns the values that the attributes have for the keys.
 func Inheritable(attributes pcommon.Map, keys []string) (found []facts.Attribute) {
 	for _, key := range keys {

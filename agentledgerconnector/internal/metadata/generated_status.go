@@ -16,4 +16,5 @@ var (
 const (
 	TracesToLogsStability    = component.StabilityLevelAlpha
 	TracesToMetricsStability = component.StabilityLevelAlpha
+	LogsToLogsStability      = component.StabilityLevelAlpha
 )

@@ -22,6 +22,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - {name: BACKEND, value: "tracing-backend:4317"}
             - {name: STORAGE_DIR, value: /var/lib/otelcol}
+            # For more than one replica, take a postgres:// URL from a Secret.
+            - {name: LEDGER, value: /var/lib/otelcol/ledger.db}
             - {name: GOMEMLIMIT, value: 768MiB}
           ports:
             - {name: otlp-grpc, containerPort: 4317}

@@ -23,6 +23,9 @@ spec:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - {name: GATEWAY, value: "agent-contract-gateway:4317"}
+            # A postgres:// URL, since a file would end with the pod.
+            - name: LEDGER
+              valueFrom: {secretKeyRef: {name: agent-ledger, key: datasource}}
             - {name: GOMEMLIMIT, value: 240MiB}
           ports:
             - {name: metrics, containerPort: 8888}

@@ -1,0 +1,41 @@
+package agentledgersqlexporter
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/collector/config/configopaque"
+	"go.opentelemetry.io/collector/config/configretry"
+	"go.opentelemetry.io/collector/exporter/exporterhelper"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
+)
+
+// Config is the exporter's configuration. docs/ledger.md describes each key.
+// It has no sending_queue, which would acknowledge a record before it is committed.
+type Config struct {
+	// Datasource is the path of a SQLite file, or a postgres:// URL.
+	Datasource configopaque.String `mapstructure:"datasource"`
+	// Retention is how long a trace is kept after its last record. Zero keeps it for ever.
+	Retention      time.Duration                `mapstructure:"retention"`
+	Timeout        exporterhelper.TimeoutConfig `mapstructure:",squash"`
+	RetryOnFailure configretry.BackOffConfig    `mapstructure:"retry_on_failure"`
+
+	_ struct{} // Prevents unkeyed literals.
+}
+
+// shortestRetention also catches a number of days without a unit, which YAML would give as nanoseconds.
+const shortestRetention = time.Hour
+
+// Validate reports every bad setting with its key and what is allowed.
+func (c *Config) Validate() error {
+	var errs []error
+	if err := database.Validate(string(c.Datasource)); err != nil {
+		errs = append(errs, fmt.Errorf("datasource: %w", err))
+	}
+	if c.Retention != 0 && c.Retention < shortestRetention {
+		errs = append(errs, fmt.Errorf("retention is %s; it must be 0, or %s or more, with a unit as in 2160h", c.Retention, shortestRetention))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,15 @@
+display_name: Agent Ledger SQL Exporter
+type: agent_ledger_sql
+github_project: agentcontractprocessor/agentcontractprocessor
+
+status:
+  disable_codecov_badge: true
+  class: exporter
+  stability:
+    alpha: [logs]
+  distributions: []
+
+tests:
+  config:
+    # Nothing listens there, and the exporter starts all the same.
+    datasource: postgres://127.0.0.1:1/ledger

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
+)
+
+const aboutSources = `A SOURCE is a ledger database (a SQLite file or a postgres:// URL), a file of
+ledger records or of an emitter's logs, or any trace file. Times are UTC unless
+they have an offset. --from is inclusive, and --to is not.`
+
+func newBillCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bill SOURCE...",
+		Short: "Add up tokens and costs, each request once",
+		Long:  "Add up tokens and costs, each request once.\n\n" + aboutSources,
+		Example: `  agentcontract bill --from 2026-11 --to 2026-12 --by team --prices prices.json ledger.db
+  agentcontract bill --by trace --top 10 --prices prices.json ledger.db
+  agentcontract bill --by day --by model --format csv traces/ > usage.csv`,
+	}
+	var builder bill.Builder
+	var pricePaths []string
+	var top int
+	q := newQuery(cmd)
+	cmd.Flags().StringArrayVar(&builder.By, "by", nil, "group by a dimension, service.name, provider, model, agent, trace, day or month; may be repeated")
+	cmd.Flags().StringArrayVar(&pricePaths, "prices", nil, "add costs, by this file in genai-prices' format; may be repeated, and a later file wins")
+	cmd.Flags().IntVar(&top, "top", 0, "list only so many rows, the costliest")
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(bill.BuiltInKeys, cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		if top < 0 || top > 0 && len(builder.By) == 0 {
+			return fmt.Errorf("--top is %d; it must be 1 or more, and needs --by, as in --by trace", top)
+		}
+		for i, key := range builder.By {
+			if slices.Contains(builder.By[:i], key) {
+				return fmt.Errorf("--by has %q twice", key)
+			}
+		}
+		source, err := q.open(sources, builder.By, reduction.ResponseReach)
+		if err != nil {
+			return err
+		}
+		if builder.Prices, err = loadPrices(cmd, pricePaths); err != nil {
+			return err
+		}
+		builder.Period = q.period
+		if err := reduction.Requests(cmd.Context(), source, func(r *reduction.Request) error {
+			builder.Add(r)
+			return nil
+		}); err != nil {
+			return err
+		}
+		for _, key := range builder.KeysWithoutValue() {
+			warn(cmd, "no request has a value for %q; a ledger has only the connector's dimensions, and the keys under the processor's inherit", key)
+		}
+		switch result := builder.Finish(top); q.format {
+		case "json":
+			return result.WriteJSON(cmd.OutOrStdout())
+		case "csv":
+			if result.Total.DoubtfulRequests > 0 || len(result.Unpriced) > 0 {
+				warn(cmd, "some requests are doubtful or have no price; --format text says which")
+			}
+			return result.WriteCSV(cmd.OutOrStdout())
+		default:
+			return result.WriteText(cmd.OutOrStdout())
+		}
+	}
+	return cmd
+}
+
+// loadPrices returns nil if there is no file.
+func loadPrices(cmd *cobra.Command, paths []string) (*price.Table, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	table, err := price.Load(paths...)
+	if err != nil {
+		return nil, fmt.Errorf("--prices: %w", err)
+	}
+	for _, warning := range table.Warnings() {
+		warn(cmd, "%s", warning)
+	}
+	return table, nil
+}
+
+func warn(cmd *cobra.Command, format string, arguments ...any) {
+	fmt.Fprintf(cmd.ErrOrStderr(), "agentcontract: warning: "+format+"\n", arguments...)
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/connector/connectortest"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+)
+
+func billOf(t *testing.T, arguments ...string) (b bill.Bill) {
+	done := cli("", append([]string{"bill", "--format", "json"}, arguments...)...)
+	require.Zero(t, done.status, done.stderr)
+	require.NoError(t, json.Unmarshal([]byte(done.stdout), &b))
+	return b
+}
+
+func callsOf(t *testing.T, arguments ...string) []map[string]any {
+	done := cli("", append([]string{"calls", "--format", "json"}, arguments...)...)
+	require.Zero(t, done.status, done.stderr)
+	var audit struct{ Calls []map[string]any }
+	require.NoError(t, json.Unmarshal([]byte(done.stdout), &audit))
+	return audit.Calls
+}
+
+const (
+	formula    = "=HYPERLINK(1)\x1b[31m"
+	modelPrice = `[{"id": "openai", "models": [{"id": "m", "match": {"equals": "model-1"}, "prices": {"input_mtok": 2, "output_mtok": 10}}]}]`
+)
+
+// autumn has runs on either side of November's bounds. Each has a denied refund, and its team on the root alone.
+func autumn() (spans agenttest.Spans) {
+	for i, run := range []struct{ start, team, model string }{
+		{"2026-10-31T23:59:59Z", "payments", "model-1"}, {"2026-11-01T00:00:00Z", "payments", "model-1"}, {"2026-11-10T00:00:00Z", "payments", "unlisted"},
+		{"2026-11-30T23:59:59Z", formula, "model-1"}, {"2026-12-01T00:00:00Z", "payments", "model-1"},
+	} {
+		b := agenttest.NewBuilder(uint64(i + 1))
+		b.Origin, _ = time.Parse(time.RFC3339, run.start)
+		agent := b.Add(b.Add(agenttest.Root, "POST /", 0, 5000, agenttest.Attributes{"team": run.team}), "agent", 0, 5000, agenttest.Agent("planner"))
+		b.Add(agent, "chat", 0, 2000, agenttest.Chat(int64(1000*(i+1)), 100, agenttest.Request{Name: "refund", ID: "c1"}).With(agenttest.Attributes{"gen_ai.request.model": run.model}))
+		b.Add(agent, "tool", 2001, 2002, agenttest.Tool("refund", "c1").With(agenttest.Attributes{"gen_ai.tool.call.outcome": "rejected"}))
+		spans = append(spans, b.Spans...)
+	}
+	return spans
+}
+
+// sourcesOf returns the same runs as a trace file, as a file of records in JSON and in protobuf, and as a database.
+func sourcesOf(t *testing.T, spans agenttest.Spans) []string {
+	traces := write(t, lines(t, spans))
+	judged, err := agenttest.Read(write(t, cli("", "repair", "--config", write(t, "processors: {agent_contract: {inherit: [team]}}"), traces).stdout))
+	require.NoError(t, err)
+	factory, sink := agentledgerconnector.NewFactory(), new(consumertest.LogsSink)
+	config := factory.CreateDefaultConfig().(*agentledgerconnector.Config)
+	config.Dimensions = []agentledgerconnector.Dimension{{Name: "team"}}
+	connector, err := factory.CreateTracesToLogs(t.Context(), connectortest.NewNopSettings(factory.Type()), config, sink)
+	require.NoError(t, err)
+	require.NoError(t, connector.ConsumeTraces(t.Context(), judged.Traces()))
+	records := sink.AllLogs()[0]
+	asJSON, err := (&plog.JSONMarshaler{}).MarshalLogs(records)
+	require.NoError(t, err)
+	asProto, err := (&plog.ProtoMarshaler{}).MarshalLogs(records)
+	require.NoError(t, err)
+
+	path := filepath.Join(t.TempDir(), "ledger.db")
+	db, err := database.Open(path)
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(db.Migrate(t.Context()), db.Write(t.Context(), slices.Collect(ledger.Records(records))), db.Close()))
+	return []string{traces, write(t, "\ufeff"+string(asJSON)+"\r\n"), write(t, string(binary.BigEndian.AppendUint32(nil, uint32(len(asProto))))+string(asProto)), path}
+}
+
+func TestEverySourceGivesTheSameBillAndCalls(t *testing.T) {
+	sources, prices := sourcesOf(t, autumn()), write(t, modelPrice)
+	for _, some := range append(slices.Collect(slices.Chunk(sources, 1)), sources) {
+		november := append([]string{"--from", "2026-11", "--to", "2026-12-01T01:00+01:00"}, some...)
+		done := cli("", append([]string{"bill", "--by", "team", "--prices", prices, "--format", "csv"}, november...)...)
+		assert.Equal(t, `team,requests,input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,reasoning_tokens,cost,unpriced_requests,doubtful_requests
+'=HYPERLINK(1)\x1b[31m,1,4000,100,0,0,0,0.009,0,0
+payments,2,5000,200,0,0,0,0.005,1,0
+`, done.stdout, done.stderr)
+
+		denied := callsOf(t, append([]string{"--outcome", "rejected", "--tool", "refund", "--where", "team=payments"}, november...)...)
+		require.Len(t, denied, 2)
+		assert.Equal(t, map[string]any{
+			"id": "c1", "name": "refund", "outcome": "rejected", "failed": false, "attempts": 0.0, "time": "2026-11-01T00:00:00Z",
+			"trace_id": "ac000000000000000000000000000002", "service": "support-bot", "agent": "planner", "dimensions": map[string]any{"team": "payments"},
+		}, denied[0])
+	}
+}
+
+func TestBill(t *testing.T) {
+	traces, prices := write(t, lines(t, autumn())), write(t, modelPrice)
+	assert.Nil(t, billOf(t, traces).Total.Cost)
+
+	costliest := billOf(t, "--by", "trace", "--top", "1", "--prices", prices, traces)
+	require.Len(t, costliest.Rows, 1)
+	assert.Equal(t, map[string]string{"trace": "ac000000000000000000000000000005"}, costliest.Rows[0].By)
+	assert.Equal(t, "0.028", *costliest.Total.Cost)
+	require.Len(t, costliest.Unpriced, 1)
+	assert.Equal(t, "unlisted", costliest.Unpriced[0].Model)
+
+	golden(t, "bill.txt", cli("", "bill", "--by", "month", "--by", "team", "--by", "model", "--prices", prices, traces).stdout)
+	assert.Contains(t, cli("", "bill", "--by", "tem", traces).stderr, `no request has a value for "tem"`)
+	assert.Contains(t, cli("", "bill", "--from", "1h", "--to", "1s", traces).stdout, "No request")
+}
+
+func TestCalls(t *testing.T) {
+	traces := write(t, lines(t, autumn()))
+	golden(t, "calls.txt", cli("", "calls", "--config", write(t, "{processors: {agent_contract: {}}, connectors: {agent_ledger: {dimensions: [team]}}}"), traces).stdout)
+	assert.Len(t, callsOf(t, "--trace", "AC000000000000000000000000000003", traces), 1)
+	assert.Empty(t, callsOf(t, "--outcome", "executed", traces))
+	assert.Contains(t, cli("", "calls", "--where", "tem=x", traces).stderr, `no call has a value for "tem"`)
+
+	b := agenttest.NewBuilder(1)
+	for i := range 1500 {
+		b.Add(agenttest.Root, "tool", i, i+1, agenttest.Tool(" @SUM(A1);-2", ""))
+	}
+	rows, err := csv.NewReader(strings.NewReader(cli(lines(t, b.Spans), "calls", "--format", "csv", "-").stdout)).ReadAll()
+	require.NoError(t, err)
+	require.Len(t, rows, 1501)
+	assert.Equal(t, "' @SUM(A1);'-2", rows[1500][1])
+}
+
+func TestQueriesThatCannotBeAnswered(t *testing.T) {
+	traces := write(t, lines(t, autumn()))
+	for want, arguments := range map[string][]string{
+		"needs a ledger database": {"bill"},
+		`--from is "11/01/2026"`:  {"bill", "--from", "11/01/2026", traces},
+		"must be after --from":    {"calls", "--from", "2026-11-01", "--to", "2026-11-01", traces},
+		"needs --by":              {"bill", "--top", "3", traces},
+		"may hold prompts":        {"bill", "--by", "gen_ai.input.messages", traces},
+		`--outcome is "denied"`:   {"calls", "--outcome", "denied", traces},
+		"must be KEY=VALUE":       {"calls", "--where", "team", traces},
+		`--format is "html"`:      {"bill", "--format", "html", traces},
+		"no such file":            {"bill", traces + ".db"},
+		"starts with postgres://": {"bill", "mysql://user:hunter2@db/ledger"},
+		"the data is cut off":     {"bill", write(t, `{"resourceLogs": [{"scopeLogs": [`)},
+	} {
+		done := cli("", arguments...)
+		assert.Equal(t, outcome{exitUnusable, "", done.stderr}, done)
+		assert.Contains(t, done.stderr, want)
+		assert.NotContains(t, done.stderr, "hunter2")
+	}
+}

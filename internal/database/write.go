@@ -1,0 +1,83 @@
+package database
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"math"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+)
+
+const insert = "INSERT INTO agent_ledger_records (trace_id, record_id, time_unix_nano, event, span_id, tenant, service, dimensions, attributes, facts) "
+
+// Write commits the records, all or none. One that is there already changes nothing.
+func (db *DB) Write(ctx context.Context, records []*ledger.Record) error {
+	// In one order, two gateways with the same records cannot deadlock.
+	slices.SortFunc(records, func(a, b *ledger.Record) int {
+		return cmp.Or(bytes.Compare(a.TraceID[:], b.TraceID[:]), cmp.Compare(a.ID, b.ID))
+	})
+	if db.postgres {
+		return db.writeColumns(ctx, records)
+	}
+	return db.inTransaction(ctx, func(tx *sql.Tx) error {
+		statement, err := tx.PrepareContext(ctx, insert+"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")
+		if err != nil {
+			return err
+		}
+		defer statement.Close()
+		for _, r := range records {
+			// The transaction watches the context. For each statement to do so would take a goroutine.
+			if _, err := statement.Exec(r.TraceID.String(), r.ID, signed(r.Time), r.Event, r.SpanID.String(), r.Tenant, r.Service, r.Dimensions, r.Attributes, r.Facts); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// writeColumns takes one round trip.
+func (db *DB) writeColumns(ctx context.Context, records []*ledger.Record) error {
+	var texts [8][]string
+	times, facts := make([]int64, len(records)), make([][]byte, len(records))
+	for i, r := range records {
+		for column, text := range [...]string{r.TraceID.String(), r.ID, r.Event, r.SpanID.String(), r.Tenant, r.Service, r.Dimensions, r.Attributes} {
+			texts[column] = append(texts[column], text)
+		}
+		times[i], facts[i] = signed(r.Time), r.Facts
+	}
+	_, err := db.sql.ExecContext(ctx, insert+"SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::text[], $5::text[], "+
+		"$6::text[], $7::text[], $8::text[], $9::text[], $10::bytea[]) ON CONFLICT DO NOTHING",
+		texts[0], texts[1], times, texts[2], texts[3], texts[4], texts[5], texts[6], texts[7], facts)
+	return err
+}
+
+func signed(t pcommon.Timestamp) int64 { return int64(min(t, math.MaxInt64)) }
+
+// Prune deletes what is older than the time, and returns how many records that was.
+// A trace goes whole or not at all, since an agent's total would bill again without its model calls.
+func (db *DB) Prune(ctx context.Context, before pcommon.Timestamp) (deleted int64, err error) {
+	// Small steps let writers in between. The + 0 and the || '' keep a planner from the wrong index.
+	for _, step := range [...]string{
+		`DELETE FROM agent_ledger_records WHERE trace_id IN (
+			SELECT trace_id FROM agent_ledger_records old WHERE time_unix_nano < $1 AND trace_id <> '' AND NOT EXISTS (
+				SELECT 1 FROM agent_ledger_records WHERE trace_id = old.trace_id AND time_unix_nano + 0 >= $1) LIMIT 2000)`,
+		`DELETE FROM agent_ledger_records WHERE trace_id = '' AND record_id IN (
+			SELECT record_id FROM agent_ledger_records WHERE time_unix_nano < $1 AND trace_id || '' = '' LIMIT 2000)`,
+	} {
+		for rows := int64(1); rows > 0; deleted += rows {
+			result, err := db.sql.ExecContext(ctx, step, signed(before))
+			if err == nil {
+				rows, err = result.RowsAffected()
+			}
+			if err != nil {
+				return deleted, err
+			}
+		}
+	}
+	return deleted, nil
+}

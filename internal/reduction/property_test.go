@@ -1,0 +1,124 @@
+package reduction_test
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
+)
+
+func TestCutsResendsAndRestartsChangeNothing(t *testing.T) {
+	for seed := range uint64(1500) {
+		rng, r := rand.New(rand.NewPCG(seed, 13)), newRig(t)
+		r.settings.Action = []judge.Action{judge.Annotate, judge.Repair}[seed%2]
+		run := agenttest.Generate(seed, agenttest.Options{Faults: true, Echoes: true})
+		top := slices.IndexFunc(run.Spans, func(span pack.Span) bool { return span.Name() == "invoke_agent agent0" })
+		run.Spans[top].Attributes().PutStr("team", "payments")
+		spans := run.Spans
+		if rng.IntN(3) == 0 {
+			spans = spans.Shuffled(rng)
+		}
+		gateways := []*gateway{r.gateway(), r.gateway(), r.gateway()}
+		for len(spans) > 0 {
+			size, g := 1+rng.IntN(min(len(spans), 8)), gateways[rng.IntN(len(gateways))]
+			g.release(spans[:size], []facts.Incomplete{0, 0, facts.ByMaxAge, facts.ByMemory}[rng.IntN(4)])
+			switch rng.IntN(8) {
+			case 0: // The sender did not hear the answer, and sends some again.
+				size -= rng.IntN(size + 1)
+			case 1:
+				g.history = g.history.Shrunk()
+			case 2:
+				*g = *r.gateway()
+				g.restarted = true
+			case 3: // So does the processor.
+				r.records = append(r.records, r.records[rng.IntN(len(r.records)+1):]...)
+			}
+			spans = spans[size:]
+		}
+		require.Equal(t, bill{teams: map[string]agenttest.Tokens{"payments": run.Tokens}}, r.bill(), "seed %d", seed)
+		require.Equal(t, run.Calls, r.audit(), "seed %d", seed)
+	}
+}
+
+func TestMoreThanFitsInMemory(t *testing.T) {
+	r := newRig(t)
+	var want agenttest.Tokens
+	g, calls := r.gateway(), 0
+	for n := uint64(0); calls < 17_000; n++ {
+		run := agenttest.Generate(n, agenttest.Options{})
+		g.history = history.History{}
+		g.release(run.Spans, 0)
+		want.Add(run.Tokens)
+		calls += len(run.Calls)
+	}
+	assert.Equal(t, want, r.bill().total())
+	got := r.calls()
+	assert.Len(t, got, calls)
+	assert.True(t, slices.IsSortedFunc(got, func(a, b *reduction.Call) int { return cmp.Compare(a.Time, b.Time) }))
+}
+
+func TestRecordsWithoutFacts(t *testing.T) {
+	for seed := range uint64(300) {
+		r, run := newRig(t), agenttest.Generate(seed, agenttest.Options{Faults: true, Echoes: true})
+		g, cut := r.gateway(), 1+int(seed)%(len(run.Spans)-1)
+		g.release(run.Spans[:cut], 0)
+		g.release(run.Spans[cut:], 0)
+		r.records = slices.DeleteFunc(slices.Concat(r.records, r.records), func(record *ledger.Record) bool { return record.Event == ledger.FactsEvent })
+		require.Equal(t, run.Tokens, r.bill().total(), "seed %d", seed)
+		require.Equal(t, run.Calls, r.audit(), "seed %d", seed)
+	}
+}
+
+func TestASpanWithThousandsOfRequests(t *testing.T) {
+	requests := make([]agenttest.Request, 3000)
+	for i := range requests {
+		requests[i] = agenttest.Request{Name: "search", ID: "call_" + strconv.Itoa(i)}
+	}
+	b := agenttest.NewBuilder(1)
+	b.Add(b.Add(agenttest.Root, "agent", 0, 1000, agenttest.Agent("planner")), "chat", 10, 200, agenttest.Chat(100, 10, requests...))
+	calls := newRig(t).send(b.Spans, b.Spans[1:]).calls()
+	require.Len(t, calls, len(requests))
+	for i, call := range calls {
+		require.Equal(t, requests[i].ID, call.ID)
+	}
+}
+
+func TestDamagedFactsAreAnError(t *testing.T) {
+	r := newRig(t).send(agenttest.Generate(1, agenttest.Options{}).Spans)
+	i := slices.IndexFunc(r.records, func(record *ledger.Record) bool { return record.Event == ledger.FactsEvent })
+	r.records[i].Facts = r.records[i].Facts[:5]
+	assert.ErrorContains(t, reduction.Requests(t.Context(), r.source(), func(*reduction.Request) error { return nil }), r.records[i].ID)
+}
+
+func FuzzFacts(f *testing.F) {
+	for seed := range uint64(8) {
+		for _, record := range newRig(f).send(agenttest.Generate(seed, agenttest.Options{Faults: true, Echoes: true}).Spans).records {
+			if record.Facts != nil {
+				f.Add(record.Facts)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		r := &rig{TB: t}
+		for _, event := range []string{ledger.FactsEvent, ledger.LogUsageEvent, ledger.LogRequestsEvent} {
+			r.records = append(r.records, &ledger.Record{ID: event, Event: event, TraceID: [16]byte{1}, Facts: encoded})
+		}
+		_, damage := facts.Decode(nil, encoded)
+		err := reduction.Requests(t.Context(), r.source(), func(*reduction.Request) error { return nil })
+		require.Equal(t, damage == nil, err == nil)
+		err = reduction.Calls(t.Context(), r.source(), func(*reduction.Call) bool { return true }, func(*reduction.Call) error { return nil })
+		require.Equal(t, damage == nil, err == nil)
+	})
+}
