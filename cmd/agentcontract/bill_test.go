@@ -1,8 +1,10 @@
 package main
 
 import (
+	"encoding/binary"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"

@@ -73,14 +73,18 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 
 func TestTextIsAsReviewed(t *testing.T) {
 	for name, arguments := range map[string][]string{"check": {"check", "--by", "team", "-"}, "explain": {"explain", "-"}} {
-		got, path := cli(lines(t, incident("search")), arguments...).stdout, filepath.Join("testdata", name+".txt")
-		if *update {
-			require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
-		}
-		want, err := os.ReadFile(path)
-		require.NoError(t, err)
-		assert.Equal(t, string(want), got)
+		golden(t, name+".txt", cli(lines(t, incident("search")), arguments...).stdout)
 	}
+}
+
+func golden(t *testing.T, name, got string) {
+	path := filepath.Join("testdata", name)
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
+	}
+	want, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, string(want), got)
 }
 
 func TestTextFromTracesStaysText(t *testing.T) {

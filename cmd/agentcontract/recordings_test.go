@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/text"
 )
 
 // Filter says which calls are wanted. Each part that is empty lets all through.
@@ -137,7 +137,7 @@ func (c *call) line() []string {
 	}
 	line := []string{c.Time.Format(time.DateTime), c.Name, outcome, c.Service, c.Agent, c.dimensions(), c.ID, c.TraceID, strconv.Itoa(c.Attempts)}
 	for i := range line {
-		line[i] = cmp.Or(text.Escape(line[i]), "-")
+		line[i] = cmp.Or(display.Escape(line[i]), "-")
 	}
 	return line
 }
@@ -155,7 +155,7 @@ func (w *CallWriter) writePage() error {
 		return nil
 	}
 	header := []string{"time (UTC)", "tool", "outcome", "service", "agent", "dimensions", "call id", "trace", "attempts"}
-	_, err := w.out.WriteString(strings.Join(text.Table(slices.Insert(page, 0, header), len(header)-1), "\n") + "\n\n")
+	_, err := w.out.WriteString(strings.Join(display.Table(slices.Insert(page, 0, header), len(header)-1), "\n") + "\n\n")
 	return err
 }
 
@@ -171,7 +171,7 @@ func (w *CallWriter) Close() error {
 		err = w.writePage()
 	default:
 		err = w.writePage()
-		w.out.WriteString(text.Plural(w.count, "call") + "\n")
+		w.out.WriteString(display.Plural(w.count, "call") + "\n")
 	}
 	return cmp.Or(err, w.out.Flush())
 }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/text"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 )
 
 // WriteJSON writes the bill as one object.
@@ -53,7 +53,7 @@ func (b *Bill) valuesOf(row *Row) []string {
 func cells(texts ...string) []string {
 	safe := make([]string, len(texts))
 	for i := range texts {
-		safe[i] = text.Cell(texts[i])
+		safe[i] = display.Cell(texts[i])
 	}
 	return safe
 }
@@ -79,10 +79,10 @@ func (b *Bill) WriteText(w io.Writer) error {
 	decimals := b.decimals()
 	add := func(values []string, t *Totals) {
 		for _, count := range append(t.counts(), t.DoubtfulRequests) {
-			values = append(values, text.Number(count))
+			values = append(values, display.Number(count))
 		}
 		if b.isPriced {
-			values = append(values, text.Number(t.UnpricedRequests), padded(t.Cost, decimals))
+			values = append(values, display.Number(t.UnpricedRequests), padded(t.Cost, decimals))
 		}
 		table = append(table, values)
 	}
@@ -90,14 +90,14 @@ func (b *Bill) WriteText(w io.Writer) error {
 		add(shown(b.valuesOf(row)), &row.Totals)
 	}
 	add(append([]string{"total"}, make([]string, len(names)-1)...), &b.Total)
-	_, err := fmt.Fprintln(w, strings.Join(slices.Concat(text.Table(table, len(names)), []string{""}, b.notes()), "\n"))
+	_, err := fmt.Fprintln(w, strings.Join(slices.Concat(display.Table(table, len(names)), []string{""}, b.notes()), "\n"))
 	return err
 }
 
 func shown(values []string) []string {
 	safe := make([]string, len(values))
 	for i, value := range values {
-		safe[i] = cmp.Or(text.Escape(value), "(none)")
+		safe[i] = cmp.Or(display.Escape(value), "(none)")
 	}
 	return safe
 }
@@ -123,7 +123,7 @@ func padded(cost *string, decimals int) string {
 func (b *Bill) notes() []string {
 	notes := []string{"Input includes the cache, and output the reasoning."}
 	if b.OtherRows > 0 {
-		notes = append(notes, fmt.Sprintf("The total includes %s that --top leaves out.", text.Plural(b.OtherRows, "row")))
+		notes = append(notes, fmt.Sprintf("The total includes %s that --top leaves out.", display.Plural(b.OtherRows, "row")))
 	}
 	if b.Total.DoubtfulRequests > 0 {
 		notes = append(notes, "The tokens of a doubtful request are missing or may be wrong. Add --by service.name or --by trace to find it.")
@@ -136,10 +136,10 @@ func (b *Bill) notes() []string {
 	}
 	for _, u := range b.Unpriced[:min(len(b.Unpriced), maxUnpricedShown)] {
 		names := shown([]string{u.Provider, u.Model})
-		notes = append(notes, fmt.Sprintf("  provider %s, model %s, %s: %s", names[0], names[1], text.Plural(u.Requests, "request"), text.Escape(u.Reason)))
+		notes = append(notes, fmt.Sprintf("  provider %s, model %s, %s: %s", names[0], names[1], display.Plural(u.Requests, "request"), display.Escape(u.Reason)))
 	}
 	if more := len(b.Unpriced) - maxUnpricedShown; more > 0 {
-		notes = append(notes, fmt.Sprintf("  and %s; --format json lists all", text.Plural(more, "more model")))
+		notes = append(notes, fmt.Sprintf("  and %s; --format json lists all", display.Plural(more, "more model")))
 	}
 	return notes
 }

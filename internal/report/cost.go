@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
@@ -117,15 +118,15 @@ func (t *Terminal) cost(r *Report) {
 		t.line("  %s", s.dollars(centPlaces))
 	}
 	if s.CostUncertain > 0 {
-		t.line("  This may be wrong: %s priced as one long request, for lack of its model calls.", plural(s.CostUncertain, "total"))
+		t.line("  This may be wrong: %s priced as one long request, for lack of its model calls.", display.Plural(s.CostUncertain, "total"))
 	}
 	if s.UnpricedRequests > 0 {
-		t.line("  Left out, for lack of a price: %s.", plural(s.UnpricedRequests, "request"))
+		t.line("  Left out, for lack of a price: %s.", display.Plural(s.UnpricedRequests, "request"))
 	}
 	for _, u := range r.Unpriced[:min(len(r.Unpriced), maxServicesPerRule)] {
-		t.line("    provider %s, model %s, %s: %s", nameOr(u.Provider), nameOr(u.Model), plural(u.Requests, "request"), escape(u.Reason))
+		t.line("    provider %s, model %s, %s: %s", nameOr(u.Provider), nameOr(u.Model), display.Plural(u.Requests, "request"), display.Escape(u.Reason))
 	}
 	if more := len(r.Unpriced) - maxServicesPerRule; more > 0 {
-		t.line("    and %s; --format json lists all", plural(more, "more model"))
+		t.line("    and %s; --format json lists all", display.Plural(more, "more model"))
 	}
 }

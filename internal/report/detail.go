@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
@@ -78,7 +79,7 @@ func (p *detailer) detail(t judged) *detail {
 		d.Waterfalls, p.spareRows = drawWaterfalls(t.Evaluation), p.spareRows-len(t.Nodes)
 	default:
 		for _, n := range t.Nodes {
-			d.SpanNames = append(d.SpanNames, shorten(n.Label))
+			d.SpanNames = append(d.SpanNames, display.Shorten(n.Label))
 		}
 		slices.Sort(d.SpanNames)
 		d.SpanNames = slices.Compact(d.SpanNames)

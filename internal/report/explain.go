@@ -10,6 +10,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
@@ -27,9 +28,9 @@ func (t *Terminal) Explain(s *Stream, prefix string, all bool) error {
 	trace := s.rule(chosen)
 	d := describe(trace)
 	t.line("trace %s  %s  %s  %s  %s", t.paint(bold, d.TraceID), t.paint(styleOfVerdict(d.Verdict), string(d.Verdict)),
-		plural(d.Spans, "span"), escape(d.Service), d.Start.Format(time.RFC3339))
+		display.Plural(d.Spans, "span"), display.Escape(d.Service), d.Start.Format(time.RFC3339))
 	if prefix == "" && len(s.traces) > 1 {
-		t.line("It is the first with the worst verdict, of %s. Choose another with --trace.", plural(len(s.traces), "trace"))
+		t.line("It is the first with the worst verdict, of %s. Choose another with --trace.", display.Plural(len(s.traces), "trace"))
 	}
 	if trace.Incomplete != 0 && trace.Partial {
 		t.line("A collector cut it short (%s), so it is not blamed for what it lacks.", trace.Incomplete)
@@ -70,7 +71,7 @@ func (s *Stream) choose(prefix string) (*streamed, error) {
 		}
 	}
 	if len(chosen) != 1 {
-		return nil, fmt.Errorf("--trace %q starts the ids of %d of the input's %s; it must start one", prefix, len(chosen), plural(len(s.traces), "trace"))
+		return nil, fmt.Errorf("--trace %q starts the ids of %d of the input's %s; it must start one", prefix, len(chosen), display.Plural(len(s.traces), "trace"))
 	}
 	return chosen[0], nil
 }
@@ -89,7 +90,9 @@ func short(id string) string {
 	return cmp.Or(id[max(0, len(id)-shortDigits):], strings.Repeat("0", shortDigits))
 }
 
-func mention(n *model.Node) string { return escape(n.Label) + " [" + short(n.ID.String()) + "]" }
+func mention(n *model.Node) string {
+	return display.Escape(n.Label) + " [" + short(n.ID.String()) + "]"
+}
 
 func (t *Terminal) lifecycles(trace *judge.Evaluation, folded map[string]bool) {
 	if len(trace.Calls) == 0 {
@@ -123,7 +126,7 @@ func (t *Terminal) lifecycles(trace *judge.Evaluation, folded map[string]bool) {
 		t.line("    outcome    %s%s", c.Outcome, evidence(c))
 	}
 	if more > 0 {
-		t.line("  … %s that succeeded", plural(more, "more call"))
+		t.line("  … %s that succeeded", display.Plural(more, "more call"))
 	}
 }
 
@@ -167,7 +170,7 @@ func (t *Terminal) arithmetic(trace *model.Trace, folded map[string]bool) {
 		}
 	}
 	if more > 0 {
-		t.line(columns, inAndOut(moreReported), inAndOut(moreBilled), "… "+plural(more, "more span"))
+		t.line(columns, inAndOut(moreReported), inAndOut(moreBilled), "… "+display.Plural(more, "more span"))
 	}
 	t.line("%s", t.paint(bold, fmt.Sprintf(columns, inAndOut(reported), inAndOut(billed), "plain sum, and counted once")))
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 )
 
 const (
@@ -16,7 +18,7 @@ func (t *Terminal) waterfall(title string, rows []Row, length float64) {
 	for len(rows) > 0 {
 		n := foldLength(rows)
 		if n > 0 {
-			t.line("  %*s |%*s| %8s  %s", shortDigits, "", barWidth, "", "", indent(rows[0].Depth)+t.paint(dim, "… "+plural(n, "span")))
+			t.line("  %*s |%*s| %8s  %s", shortDigits, "", barWidth, "", "", indent(rows[0].Depth)+t.paint(dim, "… "+display.Plural(n, "span")))
 		} else {
 			t.row(&rows[0], length)
 		}
@@ -33,13 +35,13 @@ func indent(depth int) string {
 }
 
 func (t *Terminal) row(row *Row, length float64) {
-	notes := []string{indent(row.Depth) + escape(row.Name)}
+	notes := []string{indent(row.Depth) + display.Escape(row.Name)}
 	note := func(s style, text string, present bool) {
 		if present {
 			notes = append(notes, t.paint(s, text))
 		}
 	}
-	note(dim, "id="+escape(row.CallID), row.CallID != "")
+	note(dim, "id="+display.Escape(row.CallID), row.CallID != "")
 	note(dim, "tokens="+row.Tokens, row.Tokens != "")
 	note(yellow, "failed", row.Failed)
 	note(green, "+ added", row.Added)

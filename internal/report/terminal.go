@@ -4,11 +4,9 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
@@ -52,24 +50,10 @@ func (t *Terminal) heading(text string) { t.line("\n%s", t.paint(bold, text)) }
 
 // table aligns its first columns, of names, to the left and the rest to the right. The first row is the header.
 func (t *Terminal) table(names int, rows [][]string) {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
-	}
-	for i, row := range rows {
-		cells := make([]string, len(row))
-		for column, cell := range row {
-			if cells[column] = fmt.Sprintf("%*s", widths[column], cell); column < names {
-				cells[column] = fmt.Sprintf("%-*s", widths[column], cell)
-			}
-		}
-		text := strings.Join(cells, "  ")
-		if i == 0 {
-			text = t.paint(dim, text)
-		}
-		t.line("  %s", text)
+	lines := display.Table(rows, names)
+	lines[0] = t.paint(dim, lines[0])
+	for _, line := range lines {
+		t.line("  %s", line)
 	}
 }
 
@@ -82,46 +66,4 @@ func styleOfLevel(level rules.Level) style {
 
 func styleOfVerdict(verdict judge.Verdict) style {
 	return map[judge.Verdict]style{judge.Violated: red, judge.Repaired: cyan, judge.Warned: yellow, judge.Clean: green}[verdict]
-}
-
-// maxShown bounds the characters of any one text from a trace.
-const maxShown = 100
-
-func shorten(text string) string {
-	shown := 0
-	for i := range text {
-		if shown++; shown > maxShown {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
-// escape makes text from a trace safe for a terminal.
-func escape(text string) string {
-	var safe strings.Builder
-	for _, r := range shorten(text) {
-		if unicode.IsGraphic(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return safe.String()
-}
-
-// number groups digits in threes.
-func number[T int | int64](n T) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
 )
 
@@ -20,10 +21,10 @@ func (t *Terminal) Report(r *Report) error {
 	for _, verdict := range verdicts {
 		if n := s.Verdicts[verdict]; n > 0 {
 			word := strings.Replace(string(verdict), string(noVerdict), "without a GenAI span", 1)
-			counts = append(counts, t.paint(styleOfVerdict(verdict), number(n)+" "+word))
+			counts = append(counts, t.paint(styleOfVerdict(verdict), display.Number(n)+" "+word))
 		}
 	}
-	t.line("%s, %s, %s: %s", plural(s.Traces, "trace"), plural(s.Spans, "span"), plural(s.Calls, "tool call"), strings.Join(counts, ", "))
+	t.line("%s, %s, %s: %s", display.Plural(s.Traces, "trace"), display.Plural(s.Spans, "span"), display.Plural(s.Calls, "tool call"), strings.Join(counts, ", "))
 	if s.Verdicts[noVerdict] == s.Traces {
 		t.line("Nothing was checked: no span is an agent, a model call or a tool in a dialect that we know.")
 		t.unread(r.Unread)
@@ -33,20 +34,20 @@ func (t *Terminal) Report(r *Report) error {
 	t.heading("Tokens")
 	t.table(1, [][]string{
 		{"", "plain sum", "counted once", "plain ÷ once"},
-		{"input", number(s.PlainInputTokens), number(s.InputTokens), ratio(s.PlainInputTokens, s.InputTokens)},
-		{"output", number(s.PlainOutputTokens), number(s.OutputTokens), ratio(s.PlainOutputTokens, s.OutputTokens)},
+		{"input", display.Number(s.PlainInputTokens), display.Number(s.InputTokens), ratio(s.PlainInputTokens, s.InputTokens)},
+		{"output", display.Number(s.PlainOutputTokens), display.Number(s.OutputTokens), ratio(s.PlainOutputTokens, s.OutputTokens)},
 	})
 	if s.UsageMissing > 0 {
-		t.line("  These are lower bounds: no span has the counts of %s.", plural(s.UsageMissing, "model call"))
+		t.line("  These are lower bounds: no span has the counts of %s.", display.Plural(s.UsageMissing, "model call"))
 	}
 	if s.UsageUncertain > 0 {
-		t.line("  These may be wrong: usage_uncertain, below, doubts %s.", plural(s.UsageUncertain, "count"))
+		t.line("  These may be wrong: usage_uncertain, below, doubts %s.", display.Plural(s.UsageUncertain, "count"))
 	}
 	if s.RepeatedRequests > 0 {
-		t.line("  These may be too high: by counts and response id or times, %s billed in another trace too.", plural(s.RepeatedRequests, "model call"))
+		t.line("  These may be too high: by counts and response id or times, %s billed in another trace too.", display.Plural(s.RepeatedRequests, "model call"))
 	}
 	if s.RedeliveredSpans > 0 {
-		t.line("  The plain sum includes %s.", plural(s.RedeliveredSpans, "redelivered span"))
+		t.line("  The plain sum includes %s.", display.Plural(s.RedeliveredSpans, "redelivered span"))
 	}
 	if s.Costs != nil {
 		t.cost(r)
@@ -69,7 +70,7 @@ func ratio(sum, once int64) string {
 	return fmt.Sprintf("%.2f", float64(sum)/float64(once))
 }
 
-func nameOr(name string) string { return cmp.Or(escape(name), "(none)") }
+func nameOr(name string) string { return cmp.Or(display.Escape(name), "(none)") }
 
 func (t *Terminal) groups(keys []string, groups []*Group) {
 	header := namesOr(keys)
@@ -90,11 +91,11 @@ func (t *Terminal) groups(keys []string, groups []*Group) {
 			names = namesOr(g.Values)
 		}
 		row := slices.Concat(names, []string{
-			number(g.Traces), number(g.Calls), number(g.InputTokens), number(g.OutputTokens),
-			number(g.PlainInputTokens), number(g.Errors), number(g.Warnings),
+			display.Number(g.Traces), display.Number(g.Calls), display.Number(g.InputTokens), display.Number(g.OutputTokens),
+			display.Number(g.PlainInputTokens), display.Number(g.Errors), display.Number(g.Warnings),
 		})
 		if g.Costs != nil {
-			row = append(row, g.dollars(places), number(g.UnpricedRequests))
+			row = append(row, g.dollars(places), display.Number(g.UnpricedRequests))
 		}
 		rows = append(rows, row)
 	}
@@ -155,21 +156,21 @@ func (t *Terminal) findings(r *Report) {
 		return
 	}
 	t.line("\nRemaining: %s, %s. For one trace in full: agentcontract explain --trace ID FILE...",
-		plural(r.Summary.Errors, "error"), plural(r.Summary.Warnings, "warning"))
+		display.Plural(r.Summary.Errors, "error"), display.Plural(r.Summary.Warnings, "warning"))
 }
 
 func (t *Terminal) occurrences(rule *rules.Rule, seen []*occurrence) {
 	t.line("\n%s %s", t.paint(styleOfLevel(rule.Level), string(rule.Level)), t.paint(bold, rule.Name))
 	for _, s := range seen[:min(len(seen), maxServicesPerRule)] {
-		count := plural(s.count, "finding")
+		count := display.Plural(s.count, "finding")
 		if s.repaired > 0 {
-			count += ", " + t.paint(cyan, number(s.repaired)+" repaired")
+			count += ", " + t.paint(cyan, display.Number(s.repaired)+" repaired")
 		}
 		t.line("  %s: %s", nameOr(s.service), count)
 		t.line("    %s %s", s.facts, t.paint(dim, "(trace "+s.traceID+")"))
 	}
 	if more := len(seen) - maxServicesPerRule; more > 0 {
-		t.line("  and %s; --format json lists all", plural(more, "more service"))
+		t.line("  and %s; --format json lists all", display.Plural(more, "more service"))
 	}
 	t.line("  fix: %s", rule.Fix)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 )
 
@@ -51,12 +52,12 @@ func (t *Terminal) unread(scopes []*Unread) {
 	for _, u := range scopes[:min(len(scopes), maxServicesPerRule)] {
 		keys := make([]string, len(u.Keys))
 		for i, key := range u.Keys {
-			keys[i] = escape(key)
+			keys[i] = display.Escape(key)
 		}
-		t.line("  scope %s, %s: %s", nameOr(u.Scope), plural(u.Spans, "span"), cmp.Or(strings.Join(keys, ", "), "by their names or events"))
+		t.line("  scope %s, %s: %s", nameOr(u.Scope), display.Plural(u.Spans, "span"), cmp.Or(strings.Join(keys, ", "), "by their names or events"))
 	}
 	if more := len(scopes) - maxServicesPerRule; more > 0 {
-		t.line("  and %s; --format json lists all", plural(more, "more scope"))
+		t.line("  and %s; --format json lists all", display.Plural(more, "more scope"))
 	}
 	t.line("  They look like model calls or tools, and are in no total. To read them, declare their keys under dialects in --config.")
 }

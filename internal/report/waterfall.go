@@ -7,6 +7,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/model"
@@ -93,11 +94,11 @@ func draw(r *judge.Evaluation, origin pcommon.Timestamp, repaired bool) []Row {
 	var wanted []bool
 	for n, depth := range arrange(r.Trace, repaired) {
 		shape := &n.Shape
-		row := Row{ID: n.ID.String(), Name: shorten(n.Label), Kind: kindOf(n), Depth: depth, Findings: faults[n], Failed: n.Is(facts.Failed)}
+		row := Row{ID: n.ID.String(), Name: display.Shorten(n.Label), Kind: kindOf(n), Depth: depth, Findings: faults[n], Failed: n.Is(facts.Failed)}
 		if repaired {
 			shape, row.Added, row.Changes = &n.Now, n.Is(facts.Synthetic), changes(n)
 		}
-		row.Start, row.End, row.CallID = milliseconds(origin, shape.Start), milliseconds(origin, max(shape.Start, shape.End)), shorten(shape.CallID)
+		row.Start, row.End, row.CallID = milliseconds(origin, shape.Start), milliseconds(origin, max(shape.Start, shape.End)), display.Shorten(shape.CallID)
 		if shape.Usage.Any() {
 			row.Tokens = inAndOut(shape.Usage)
 		}
@@ -139,7 +140,7 @@ var kinds = map[facts.Role]string{facts.Agent: "agent", facts.Model: "model", fa
 func kindOf(n *model.Node) string { return cmp.Or(kinds[n.Role], "other") }
 
 func inAndOut(usage facts.Usage) string {
-	return number(usage[facts.Input]) + "/" + number(usage[facts.Output])
+	return display.Number(usage[facts.Input]) + "/" + display.Number(usage[facts.Output])
 }
 
 func changes(n *model.Node) (list []string) {

@@ -1,5 +1,5 @@
-// Package text keeps what comes from a trace plain text, in a terminal or a spreadsheet.
-package text
+// Package display formats numbers and tables, and keeps what comes from a trace plain text in a terminal or a spreadsheet.
+package display
 
 import (
 	"regexp"
