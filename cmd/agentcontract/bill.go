@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,7 @@ func newBillCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if builder.Prices, err = loadPrices(cmd, pricePaths); err != nil {
+		if builder.Prices, err = loadPrices(cmd.ErrOrStderr(), pricePaths); err != nil {
 			return err
 		}
 		builder.Period = q.period
@@ -56,14 +57,14 @@ func newBillCommand() *cobra.Command {
 			return err
 		}
 		for _, key := range builder.KeysWithoutValue() {
-			warn(cmd, "no request has a value for %q; a ledger has only the connector's dimensions, and the keys under the processor's inherit", key)
+			warn(cmd.ErrOrStderr(), "no request has a value for %q; a ledger has only the connector's dimensions, and the keys under the processor's inherit", key)
 		}
 		switch result := builder.Finish(top); q.format {
 		case "json":
 			return result.WriteJSON(cmd.OutOrStdout())
 		case "csv":
 			if result.Total.DoubtfulRequests > 0 || len(result.Unpriced) > 0 {
-				warn(cmd, "some requests are doubtful or have no price; --format text says which")
+				warn(cmd.ErrOrStderr(), "some requests are doubtful or have no price; --format text says which")
 			}
 			return result.WriteCSV(cmd.OutOrStdout())
 		default:
@@ -74,7 +75,7 @@ func newBillCommand() *cobra.Command {
 }
 
 // loadPrices returns nil if there is no file.
-func loadPrices(cmd *cobra.Command, paths []string) (*price.Table, error) {
+func loadPrices(stderr io.Writer, paths []string) (*price.Table, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
@@ -83,11 +84,11 @@ func loadPrices(cmd *cobra.Command, paths []string) (*price.Table, error) {
 		return nil, fmt.Errorf("--prices: %w", err)
 	}
 	for _, warning := range table.Warnings() {
-		warn(cmd, "%s", warning)
+		warn(stderr, "%s", warning)
 	}
 	return table, nil
 }
 
-func warn(cmd *cobra.Command, format string, arguments ...any) {
-	fmt.Fprintf(cmd.ErrOrStderr(), "agentcontract: warning: "+format+"\n", arguments...)
+func warn(stderr io.Writer, format string, arguments ...any) {
+	fmt.Fprintf(stderr, "agentcontract: warning: "+format+"\n", arguments...)
 }

@@ -56,7 +56,7 @@ func newCallsCommand() *cobra.Command {
 			return err
 		}
 		for _, key := range filter.KeysWithoutValue() {
-			warn(cmd, "no call has a value for %q; a ledger has only the connector's dimensions, and the keys under the processor's inherit", key)
+			warn(cmd.ErrOrStderr(), "no call has a value for %q; a ledger has only the connector's dimensions, and the keys under the processor's inherit", key)
 		}
 		return out.Close()
 	}

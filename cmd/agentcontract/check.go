@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/gate"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
 )
 
@@ -93,16 +92,9 @@ func (c *checker) start(policy *judge.Policy) (*report.Stream, error) {
 		}
 	}
 	stream := report.NewStream(policy, c.by...)
-	if len(c.pricePaths) > 0 {
-		var err error
-		if stream.Prices, err = price.Load(c.pricePaths...); err != nil {
-			return nil, fmt.Errorf("--prices: %w", err)
-		}
-		for _, warning := range stream.Prices.Warnings() {
-			fmt.Fprintln(c.stderr(), "agentcontract: warning:", warning)
-		}
-	}
-	return stream, nil
+	var err error
+	stream.Prices, err = loadPrices(c.stderr(), c.pricePaths)
+	return stream, err
 }
 
 // finish writes the report, and returns an exitError if the gate fails it.

@@ -56,7 +56,8 @@ func (r *results) readMessages(payload string) {
 	}
 	for _, message := range slices.Backward(list) {
 		before := len(*r)
-		if r.walk(message, false, 0); len(*r) == before || len(*r) >= maxResults {
+		// Langfuse lists the tools' definitions last, as messages of theirs.
+		if r.walk(message, false, 0); len(*r) == before && text(message.Get("role")) != "tool" || len(*r) >= maxResults {
 			return
 		}
 	}

@@ -241,8 +241,12 @@ func (j *callJoiner) joinResult(result *Call) *held[Call] {
 		// A result in the trace that made the request was given before it, unless it follows the whole model call.
 		return c.open && c.end < result.Time && (c.Outcome == facts.Unresolved || result.Outcome == facts.Rejected && !c.sharesTrace(&result.Origin))
 	}))
-	if h != nil {
-		h.item.answer(result)
+	if h == nil {
+		return nil
+	}
+	// Some frameworks carry out a denial by cancelling the call that waited for it.
+	if h.item.answer(result); h.item.paused && result.Outcome == facts.Cancelled {
+		h.item.Outcome = facts.Rejected
 	}
 	return h
 }

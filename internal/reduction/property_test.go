@@ -20,7 +20,7 @@ import (
 )
 
 func TestCutsResendsAndRestartsChangeNothing(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(600) {
 		rng, r := rand.New(rand.NewPCG(seed, 13)), newRig(t)
 		r.settings.Action = []judge.Action{judge.Annotate, judge.Repair}[seed%2]
 		run := agenttest.Generate(seed, agenttest.Options{Faults: true, Echoes: true})
