@@ -18,13 +18,30 @@ groups:
           runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractstoragefault
       - alert: AgentContractDeliveryStalled
         expr: >-
-          min_over_time(otelcol_processor_agent_contract_spans_held[20m]) > 0
-          unless on (instance, processor) increase(otelcol_processor_agent_contract_spans_sent[20m]) > 0
-        for: 5m
+          otelcol_processor_agent_contract_spans_undelivered > 0
+          unless on (instance, processor) increase(otelcol_processor_agent_contract_spans_sent[5m]) > 0
+        for: 10m
         labels: {severity: critical}
         annotations:
-          summary: Spans are held, and none has left for 20 minutes.
+          summary: Spans are ready to leave, and the next component has taken none for 10 minutes.
           runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractdeliverystalled
+      - alert: AgentContractLedgerFailing
+        # The window outlasts the five minutes for which the exporter's own retry, if enabled, reports nothing.
+        expr: >-
+          sum by (instance, exporter) (increase(otelcol_exporter_send_failed_log_records{exporter=~"agent_ledger_sql(/.*)?"}[7m])) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The ledger's database is not taking records.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractledgerfailing
+      - alert: AgentContractRunawayAgent
+        # Keep the number equal to the processor's warn_above::tokens, whose log line names the trace.
+        expr: >-
+          max_over_time(otelcol_processor_agent_contract_held_tokens_max[5m]) > 5000000
+        labels: {severity: warning}
+        annotations:
+          summary: One trace has used more than 5 million tokens without ending.
+          runbook_url: https://github.com/agentcontractprocessor/agentcontractprocessor/blob/main/docs/runbook.md#agentcontractrunawayagent
       - alert: AgentContractRefusingRequests
         expr: >-
           sum by (instance, processor) (rate(otelcol_processor_agent_contract_spans_refused[5m])) > 0

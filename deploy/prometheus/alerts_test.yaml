@@ -27,11 +27,11 @@ tests:
             value: 1
   - interval: 1m
     input_series:
-      - series: otelcol_processor_agent_contract_spans_held{instance="bad",processor="p"}
-        values: 50x70
+      - series: otelcol_processor_agent_contract_spans_undelivered{instance="bad",processor="p"}
+        values: 0x19 50x50
       - series: otelcol_processor_agent_contract_spans_sent{instance="bad",processor="p"}
         values: 900x70
-      - series: otelcol_processor_agent_contract_spans_held{instance="good",processor="p"}
+      - series: otelcol_processor_agent_contract_spans_undelivered{instance="good",processor="p"}
         values: 50x70
       - series: otelcol_processor_agent_contract_spans_sent{instance="good",processor="p"}
         values: 0+9x70
@@ -40,6 +40,32 @@ tests:
         eval_time: 35m
         exp_samples:
           - labels: ALERTS{alertname="AgentContractDeliveryStalled",alertstate="firing",instance="bad",processor="p",severity="critical"}
+            value: 1
+  - interval: 1m
+    input_series:
+      - series: otelcol_exporter_send_failed_log_records{instance="bad",exporter="agent_ledger_sql"}
+        values: _x19 5+5x50
+      - series: otelcol_exporter_send_failed_log_records{instance="good",exporter="agent_ledger_sql"}
+        values: 0x19 5 10x50
+      - series: otelcol_exporter_send_failed_log_records{instance="good",exporter="otlp_grpc"}
+        values: 0+9x70
+    promql_expr_test:
+      - expr: ALERTS{alertname="AgentContractLedgerFailing",alertstate="firing"}
+        eval_time: 35m
+        exp_samples:
+          - labels: ALERTS{alertname="AgentContractLedgerFailing",alertstate="firing",instance="bad",exporter="agent_ledger_sql",severity="critical"}
+            value: 1
+  - interval: 1m
+    input_series:
+      - series: otelcol_processor_agent_contract_held_tokens_max{instance="bad",processor="p"}
+        values: 0x19 0+400000x14 0x30
+      - series: otelcol_processor_agent_contract_held_tokens_max{instance="good",processor="p"}
+        values: 0x19 0+300000x14 0x30
+    promql_expr_test:
+      - expr: ALERTS{alertname="AgentContractRunawayAgent",alertstate="firing"}
+        eval_time: 35m
+        exp_samples:
+          - labels: ALERTS{alertname="AgentContractRunawayAgent",alertstate="firing",instance="bad",processor="p",severity="warning"}
             value: 1
   - interval: 1m
     input_series:
@@ -81,3 +107,32 @@ tests:
         exp_samples:
           - labels: ALERTS{alertname="AgentContractManyViolations",alertstate="firing",instance="bad",processor="p",severity="info"}
             value: 1
+  # One healthy run takes three hours, and nothing else arrives. It leaves in a part every half hour, and no alert is even pending.
+  - interval: 1m
+    input_series:
+      - series: otelcol_processor_agent_contract_spans_held{instance="long",processor="p"}
+        values: 2+2x29 2+2x29 2+2x29 2+2x29 2+2x29 2+2x29 0x20
+      - series: otelcol_processor_agent_contract_spans_undelivered{instance="long",processor="p"}
+        values: 0x200
+      - series: otelcol_processor_agent_contract_spans_sent{instance="long",processor="p"}
+        values: 0x29 60x29 120x29 180x29 240x29 300x29 360x29
+      - series: otelcol_processor_agent_contract_held_tokens_max{instance="long",processor="p"}
+        values: 20000+20000x29 20000+20000x29 20000+20000x29 20000+20000x29 20000+20000x29 20000+20000x29 0x20
+      - series: otelcol_processor_agent_contract_traces_released{instance="long",processor="p",reason="max_age",verdict="undecided"}
+        values: 0x29 1x29 2x29 3x29 4x29 5x29 6x29
+      - series: otelcol_processor_agent_contract_traces_released{instance="long",processor="p",reason="memory",verdict="undecided"}
+        values: 0x200
+      - series: otelcol_processor_agent_contract_traces_released{instance="long",processor="p",reason="complete",verdict="violated"}
+        values: 0x200
+      - series: otelcol_processor_agent_contract_spans_removed{instance="long",processor="p",reason="refused"}
+        values: 0x200
+      - series: otelcol_processor_agent_contract_spans_refused{instance="long",processor="p",reason="buffer_full"}
+        values: 0x200
+      - series: otelcol_processor_agent_contract_storage_faults{instance="long",processor="p",reason="damaged_record"}
+        values: 0x200
+      - series: otelcol_exporter_send_failed_log_records{instance="long",exporter="agent_ledger_sql"}
+        values: 0x200
+    promql_expr_test:
+      - expr: count_over_time(ALERTS[200m])
+        eval_time: 200m
+        exp_samples: []
