@@ -82,7 +82,7 @@ def quote(snapshot: DataSnapshot, provider: str, name: str, at: datetime, tokens
         result = snapshot.calc(usage, name, provider or None, None, at)
     except (LookupError, ValueError) as error:
         rest = name.partition("/")[2]
-        retries = [quote(snapshot, provider, rest, at, tokens)] if rest else []
+        retries = [quote(snapshot, provider, rest, at, tokens)] if rest and provider else []
         if not provider and ":" in name:
             retries.append(quote(snapshot, "aws", name, at, tokens))
         return request | {"refusal": str(error), "retries": [retry["cost"] for retry in retries if "cost" in retry]}

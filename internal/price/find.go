@@ -54,7 +54,7 @@ func (fs files) findAt(providerName, modelName string) ([]*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	spellings := fs.spellings(modelName, ids)
+	spellings := fs.spellings(providerName, modelName, ids)
 	var found []*model
 	for i := range fs {
 		if m := fs[i:].findInFirst(ids, spellings); m != nil {
@@ -130,10 +130,12 @@ func (fs files) findInFirst(ids, spellings []string) *model {
 var compactDate = regexp.MustCompile(`-20\d{6}(?:[-:]|$)`)
 
 // spellings returns a model's name, and then the other ways in which a file may have it.
-func (fs files) spellings(name string, ids []string) []string {
+func (fs files) spellings(providerName, name string, ids []string) []string {
 	all := []string{name}
 	// Google's API says models/gemini-2.5-pro, and gateways say openai/gpt-5.
-	if prefix, rest, found := strings.Cut(name, "/"); found && (prefix == "models" || slices.Contains(ids, fs.providerID(prefix))) {
+	// Where no provider is named, the prefix may be only the maker of a model that another serves.
+	prefix, rest, found := strings.Cut(name, "/")
+	if found && (prefix == "models" || providerName != "" && slices.Contains(ids, fs.providerID(prefix))) {
 		all = append(all, rest)
 	}
 	for _, spelling := range all {

@@ -102,6 +102,7 @@ func TestMatching(t *testing.T) {
 		{"", "nova", `the request names no provider, and model "nova" implies none`},
 		{"openai", "gpt-b-tts", `no price for model "gpt-b-tts" of provider "openai"`},
 		{"openai", "gpt-a-20260231", `no price for model "gpt-a-20260231" of provider "openai"`},
+		{"", "anthropic/claude-long", "4"}, // By the whole name, which only the second entry matches.
 		{"openai", "azure/gpt-a", `no price for model "azure/gpt-a" of provider "openai"`},
 		{"azure", "claude-short", `no price for model "claude-short" of provider "azure"`},
 		{"ollama", "gpt-a", `no prices for provider "ollama"`},
