@@ -100,8 +100,9 @@ test-install: $(TOOLS)/builder ## Install from a git URL and from the source arc
 	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
 	$(E2E) -v ./install
 
-bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling and groupbytrace
+bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling, in about 12 minutes
 	$(TOOLS)/builder --config bench/builder-config.yaml
+	go test ./internal/engine -run '^$$' -bench LateTurn -benchtime 5x
 	go -C bench run . $(BENCH)
 
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint on every module

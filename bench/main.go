@@ -1,30 +1,31 @@
-// Command bench measures the processor beside its peers. docs/performance.md has the method.
+// Command bench measures whole collectors side by side. docs/performance.md has the method.
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/signal"
 	"regexp"
-	"runtime/pprof"
+	"runtime/debug"
+	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 var (
 	runs    = flag.Int("runs", 5, "runs of each measurement; the median is reported")
-	only    = flag.String("only", "", "run only what matches, such as 'whole/loops' or 'in process/.*/agent_contract'")
-	profile = flag.String("cpuprofile", "", "write a CPU profile of the in-process runs")
+	only    = flag.String("only", "", "run only what matches, such as 'mix/' or 'agents/(tail_sampling|with room)'")
+	rate    = flag.Int("rate", 1400, "spans a second in the workload of agents; the mix has five times as many")
+	stagger = flag.Duration("stagger", 80*time.Second, "time between the starts of two runs, which overlap")
 )
 
-// A CPU run sends for sendTime, and traces wait for shortWait. In a memory run they wait for longWait.
+// Traces start for so long. For agents that is past decisionWait, so that tail_sampling's memory has levelled off.
 const (
-	sendTime  = 4 * time.Second
-	shortWait = 3 * time.Second
-	longWait  = 32 * time.Second
+	agentsStartFor = 150 * time.Second
+	mixStartsFor   = time.Minute
 )
 
 func main() {
@@ -39,122 +40,80 @@ func main() {
 	}
 }
 
-// measurement is one variant on one workload, in one mode.
+// measurement is one variant on one workload.
 type measurement struct {
-	mode     string
 	workload *workload
 	variant  *variant
-	costs    []cost
+	// costs has that of each run, or nil where it failed.
+	costs []*cost
 }
 
-// The modes.
-const (
-	whole     = "whole"
-	inProcess = "in process"
-	memory    = "memory"
-)
+func (m *measurement) String() string { return m.workload.name + "/" + m.variant.name }
 
-func (m *measurement) String() string { return m.mode + "/" + m.workload.name + "/" + m.variant.name }
-
-func (m *measurement) run() error {
-	run, wait := runWhole, shortWait
-	switch m.mode {
-	case inProcess:
-		run = runInProcess
-	case memory:
-		wait = longWait
-	}
-	spent, err := run(m.workload, m.variant, wait, sendTime)
-	// groupbytrace loses a few spans under load. The report shows how many.
-	if spent.lost != 0 && m.variant != groupByTrace {
-		err = errors.Join(err, fmt.Errorf("%d spans did not come out", spent.lost))
-	}
-	if m.costs = append(m.costs, spent); err != nil {
-		return fmt.Errorf("%s: %w", m, err)
-	}
-	return nil
-}
-
-func plan(dir string) (all []*measurement, err error) {
+func plan() (all []*measurement, err error) {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return nil, err
 	}
-	peers := []*variant{none, tailSampling, groupByTrace, ours}
 	for _, p := range []struct {
-		name   string
-		source func() (source, error)
-		spans  int
-		modes  map[string][]*variant
+		name     string
+		source   func() (source, error)
+		rate     int
+		over     time.Duration
+		variants []*variant
 	}{
-		{"recordings", recordings, 120_000, map[string][]*variant{whole: append(peers, stored, tenth), inProcess: peers, memory: peers[1:]}},
-		{"loops", loops, 40_000, map[string][]*variant{whole: append(peers, stored), inProcess: peers, memory: peers[1:]}},
-		{"mix", mix, 300_000, map[string][]*variant{whole: append(peers, stored, passing, noneGzip, passingGzip), inProcess: peers}},
+		{"agents", agents, *rate, agentsStartFor, []*variant{tailSampling, withRoom, byDefault, withStorage, withLedger}},
+		{"mix", mix, 5 * *rate, mixStartsFor, []*variant{noProcessor, passing}},
 	} {
-		w, before := &workload{name: p.name, path: filepath.Join(dir, p.name)}, len(all)
-		for _, mode := range []string{whole, inProcess, memory} {
-			for _, v := range p.modes[mode] {
-				if m := (&measurement{mode: mode, workload: w, variant: v}); wanted.MatchString(m.String()) {
-					all = append(all, m)
-				}
-			}
-		}
-		if len(all) == before {
+		variants := slices.DeleteFunc(p.variants, func(v *variant) bool { return !wanted.MatchString(p.name + "/" + v.name) })
+		if len(variants) == 0 {
 			continue
 		}
 		trace, err := p.source()
-		if err == nil {
-			err = w.write(p.spans, trace)
-		}
 		if err != nil {
 			return nil, err
 		}
-		fmt.Printf("%s: %d spans, %d MB, %d requests\n", w.name, w.spans, w.bytes/1e6, len(w.sizes))
+		w := newWorkload(p.name, trace, p.rate, p.over)
+		fmt.Println(w)
+		for _, v := range variants {
+			all = append(all, &measurement{w, v, make([]*cost, *runs)})
+		}
 	}
+	debug.FreeOSMemory()
 	return all, nil
 }
 
+// bench runs the variants of a run at the same time, so that a slow minute of the machine falls on them all.
 func bench(dir string) error {
-	all, err := plan(dir)
+	all, err := plan()
 	if err != nil {
 		return err
 	}
-	if *profile != "" {
-		file, err := os.Create(*profile)
-		if err != nil {
-			return err
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	var running sync.WaitGroup
+	errs := make([]error, *runs*len(all))
+	for run := 0; run < *runs && ctx.Err() == nil; run++ {
+		fmt.Printf("starting run %d of %d\n", run+1, *runs)
+		for i, m := range all {
+			running.Go(func() {
+				if spent, err := measure(ctx, dir, m.workload, m.variant); err == nil {
+					m.costs[run] = &spent
+				} else {
+					errs[run*len(all)+i] = fmt.Errorf("%s, run %d: %w", m, run+1, err)
+					fmt.Printf("%s failed in run %d\n", m, run+1)
+				}
+			})
+			// Their requests then do not all come at the same moment.
+			time.Sleep(interval + interval/time.Duration(len(all)))
 		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
-	}
-	for run := range *runs {
-		fmt.Printf("run %d of %d\n", run+1, *runs)
-		if err := runEach(all); err != nil {
-			return err
-		}
-	}
-	return report(os.Stdout, all)
-}
-
-// runEach runs the variants in turn, so that a slow minute of the machine falls on them all.
-func runEach(all []*measurement) error {
-	for _, m := range all {
-		if m.mode != memory {
-			if err := m.run(); err != nil {
-				return err
+		if run+1 < *runs {
+			select {
+			case <-time.After(*stagger):
+			case <-ctx.Done():
 			}
 		}
 	}
-	// Memory runs mostly wait, so they overlap: each sends and releases while the others are idle.
-	var waiting errgroup.Group
-	for _, m := range all {
-		if m.mode == memory {
-			waiting.Go(m.run)
-			time.Sleep(sendTime + time.Second)
-		}
-	}
-	return waiting.Wait()
+	running.Wait()
+	return errors.Join(append(errs, report(os.Stdout, all))...)
 }

@@ -8,85 +8,117 @@ import (
 )
 
 // figure is one number of a run.
-type figure func(m *measurement, c cost) float64
-
-func microsPerSpan(m *measurement, c cost) float64 {
-	return float64(c.cpu.Microseconds()) / float64(m.workload.spans)
+type figure struct {
+	name string
+	of   func(w *workload, c *cost) float64
 }
-func lostSpans(_ *measurement, c cost) float64   { return float64(c.lost) }
-func peakMiB(_ *measurement, c cost) float64     { return float64(c.peak) / (1 << 20) }
-func bufferedMiB(_ *measurement, c cost) float64 { return float64(c.buffered) / (1 << 20) }
 
-func (m *measurement) figures(of figure) (values []float64) {
-	for _, c := range m.costs {
-		values = append(values, of(m, c))
+func ratio(a, b int) float64 { return float64(a) / float64(max(1, b)) }
+
+var (
+	cpu    = figure{"CPU, µs a span", func(w *workload, c *cost) float64 { return ratio(int(c.cpu.Microseconds()), w.spans) }}
+	memory = figure{"peak memory, MiB", func(_ *workload, c *cost) float64 { return ratio(c.resident, 1<<20) }}
+
+	figures = []figure{
+		cpu, memory,
+		{"peak buffer_bytes, MiB", func(_ *workload, c *cost) float64 { return ratio(c.buffered, 1<<20) }},
+		{"peak spans_held", func(_ *workload, c *cost) float64 { return float64(c.held) }},
+		{"buffer bytes a held span", func(_ *workload, c *cost) float64 { return ratio(c.buffered, c.held) }},
+		{"history bytes a span", func(w *workload, c *cost) float64 { return ratio(c.history, w.spans) }},
+		{"storage bytes a held span", func(_ *workload, c *cost) float64 { return ratio(c.stored, c.held) }},
+		{"ledger rows a span", func(w *workload, c *cost) float64 { return ratio(c.ledgerRows, w.spans) }},
+		{"ledger bytes a span", func(w *workload, c *cost) float64 { return ratio(c.ledgerBytes, w.spans) }},
+		{"bytes out a span", func(w *workload, c *cost) float64 { return ratio(c.sent, w.spans) }},
+		{"sender behind, seconds", func(_ *workload, c *cost) float64 { return c.behind.Seconds() }},
 	}
-	return values
-}
+)
 
 func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }
 
-// goal is a ratio of one variant to the best of some others.
-type goal struct {
-	mode          string
-	variant       *variant
-	others        []*variant
-	of            figure
-	target, limit float64
-}
-
-var goals = []goal{
-	{whole, ours, []*variant{tailSampling}, microsPerSpan, 1, 1.2},
-	{memory, ours, []*variant{tailSampling, groupByTrace}, peakMiB, 0.35, 0.5},
-	{whole, passing, []*variant{none}, microsPerSpan, 1.05, 1.15},
-	{whole, passingGzip, []*variant{noneGzip}, microsPerSpan, 1.05, 1.15},
-	{whole, stored, []*variant{ours}, microsPerSpan, 1.5, 2},
-	{whole, ours, []*variant{tenth}, microsPerSpan, 1, 1.2},
-}
-
-// ratios returns the ratio in each run, and the variant that it is taken to.
-func (g *goal) ratios(m *measurement, all []*measurement) (ratios []float64, best *measurement) {
-	for _, other := range all {
-		if other.mode == m.mode && other.workload == m.workload && slices.Contains(g.others, other.variant) &&
-			(best == nil || median(other.figures(g.of)) < median(best.figures(g.of))) {
-			best = other
+func (m *measurement) median(f figure) float64 {
+	var values []float64
+	for _, c := range m.costs {
+		if c != nil {
+			values = append(values, f.of(m.workload, c))
 		}
 	}
-	if best == nil || m.mode != g.mode || m.variant != g.variant {
-		return nil, nil
+	return median(values)
+}
+
+// target is what one variant's figure may be, divided by another's. Zero is none.
+type target struct {
+	figure
+	variant, other *variant
+	limit, goal    float64
+}
+
+var targets = []target{
+	{cpu, withRoom, tailSampling, 1, 0.85},
+	{memory, withRoom, tailSampling, 1, 1},
+	{cpu, byDefault, tailSampling, 1.3, 1.1},
+	{memory, byDefault, tailSampling, 0.7, 0.5},
+	{cpu, passing, noProcessor, 1.15, 1.05},
+	{cpu, withStorage, withRoom, 1.5, 1.3},
+	{cpu, withLedger, tailSampling, 0, 0},
+}
+
+// ratios returns the ratio within each run.
+func (t *target) ratios(all []*measurement) (ratios []float64) {
+	find := func(v *variant) int { return slices.IndexFunc(all, func(m *measurement) bool { return m.variant == v }) }
+	if find(t.variant) < 0 || find(t.other) < 0 {
+		return nil
 	}
-	for i, value := range m.figures(g.of) {
-		ratios = append(ratios, value/best.figures(g.of)[i])
+	m, other := all[find(t.variant)], all[find(t.other)]
+	for run, c := range m.costs {
+		if c != nil && other.costs[run] != nil {
+			ratios = append(ratios, t.of(m.workload, c)/t.of(m.workload, other.costs[run]))
+		}
 	}
-	return ratios, best
+	return ratios
+}
+
+func cell(value float64) string {
+	switch {
+	case value == 0:
+		return "\t-"
+	case value < 10:
+		return fmt.Sprintf("\t%.2f", value)
+	case value < 100:
+		return fmt.Sprintf("\t%.1f", value)
+	}
+	return fmt.Sprintf("\t%.0f", value)
 }
 
 func report(w io.Writer, all []*measurement) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nmedians\tCPU µs a span\tmost spans lost\tpeak MiB\tbuffer_bytes MiB")
+	fmt.Fprint(table, "\nmedians")
 	for _, m := range all {
-		fmt.Fprintf(table, "%s\t%.1f\t%.0f", m, median(m.figures(microsPerSpan)), slices.Max(m.figures(lostSpans)))
-		if m.mode == memory {
-			fmt.Fprintf(table, "\t%.0f\t%.0f", median(m.figures(peakMiB)), median(m.figures(bufferedMiB)))
+		fmt.Fprint(table, "\t", m)
+	}
+	for _, f := range figures {
+		fmt.Fprint(table, "\n", f.name)
+		for _, m := range all {
+			fmt.Fprint(table, cell(m.median(f)))
+		}
+	}
+	fmt.Fprintln(table, "\n\nratios\t\tmedian\trange\truns\tlimit\tgoal")
+	for _, t := range targets {
+		ratios := t.ratios(all)
+		if ratios == nil {
+			continue
+		}
+		fmt.Fprintf(table, "%s ÷ %s\t%s\t%.2f\t%.2f to %.2f\t%d%s%s", t.variant.name, t.other.name, t.name,
+			median(ratios), slices.Min(ratios), slices.Max(ratios), len(ratios), cell(t.limit), cell(t.goal))
+		if t.limit > 0 && median(ratios) > t.limit {
+			fmt.Fprint(table, "  PAST THE LIMIT")
 		}
 		fmt.Fprintln(table)
-	}
-	fmt.Fprintln(table, "\nratios\tmedian\trange\ttarget\tlimit")
-	for _, g := range goals {
-		for _, m := range all {
-			ratios, other := g.ratios(m, all)
-			if ratios == nil {
-				continue
-			}
-			fmt.Fprintf(table, "%s ÷ %s\t%.2f\t%.2f to %.2f\t%.2f\t%.2f", m, other.variant.name, median(ratios), slices.Min(ratios), slices.Max(ratios), g.target, g.limit)
-			if median(ratios) > g.limit {
-				fmt.Fprint(table, "  PAST THE LIMIT")
-			}
-			fmt.Fprintln(table)
-		}
 	}
 	return table.Flush()
 }

@@ -3,23 +3,50 @@ package main
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
-// recordings gives the recorded traces in turn, with fresh ids.
-func recordings() (source, error) {
+const (
+	shortestRun = 2 * time.Second
+	longestRun  = 2 * time.Minute
+)
+
+// spansOf returns the spans of the trace with the number, in the order in which they end.
+type spansOf func(number uint64) agenttest.Spans
+
+// agents gives recorded runs that last from seconds to minutes, and one in fifty that loops for a minute or two.
+func agents() (source, error) {
+	recorded, err := recordings()
+	looping, loopsErr := loops()
+	return func(number uint64) (agenttest.Spans, time.Duration) {
+		share := rand.New(rand.NewPCG(number, 3)).Float64()
+		if number%50 == 0 {
+			return looping(number), time.Duration(float64(longestRun) * (1 + share) / 2)
+		}
+		// As many last 2 to 4 s as 1 to 2 minutes.
+		return recorded(number), time.Duration(float64(shortestRun) * math.Pow(float64(longestRun/shortestRun), share))
+	}, errors.Join(err, loopsErr)
+}
+
+// recordings gives the recorded traces in turn, with fresh ids and their root last.
+func recordings() (spansOf, error) {
 	spans, err := agenttest.Read(harness.Path("testdata", "corpus"))
 	if err != nil {
 		return nil, err
@@ -37,13 +64,31 @@ func recordings() (source, error) {
 		}
 		traces[position[span.TraceID()]] = append(traces[position[span.TraceID()]], span)
 	}
+	policy, err := judge.Compile(judge.DefaultSettings())
+	if err != nil {
+		return nil, err
+	}
+	// One that lacks a span would add idle_timeout to the time that each run takes.
+	traces = slices.DeleteFunc(traces, func(trace agenttest.Spans) bool {
+		j := judge.New(policy)
+		read, _ := j.ReadAll(trace)
+		opened := j.Open(judge.Input{Facts: read, GenAI: true})
+		return !opened.HasGenAI() || opened.Awaits()
+	})
 	return func(number uint64) agenttest.Spans {
 		trace, id := traces[number*7919%uint64(len(traces))].Clone(), randomID(number)
 		for _, span := range trace {
 			span.SetTraceID(id)
 		}
-		return trace
+		return rootLast(trace)
 	}, nil
+}
+
+func rootLast(spans agenttest.Spans) agenttest.Spans {
+	if i := slices.IndexFunc(spans, func(span pack.Span) bool { return span.ParentSpanID().IsEmpty() }); i >= 0 {
+		return slices.Concat(spans[:i], spans[i+1:], spans[i:i+1])
+	}
+	return spans
 }
 
 func randomID(number uint64) (id pcommon.TraceID) {
@@ -57,7 +102,7 @@ const longestPrompt = 32 << 10
 
 // loops gives agents whose every prompt repeats the history. The text is
 // passages of a book that comes with Go, so no two traces are alike.
-func loops() (source, error) {
+func loops() (spansOf, error) {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	if err != nil {
 		return nil, err
@@ -91,12 +136,12 @@ func loops() (source, error) {
 	}, nil
 }
 
-// mix gives ordinary web requests, and one recorded trace in twenty.
+// mix gives ordinary web requests, and one recorded run of 5 s in twenty traces.
 func mix() (source, error) {
 	recorded, err := recordings()
-	return func(number uint64) agenttest.Spans {
+	return func(number uint64) (agenttest.Spans, time.Duration) {
 		if number%20 == 0 {
-			return recorded(number / 20)
+			return recorded(number / 20), 5 * time.Second
 		}
 		rng, b := rand.New(rand.NewPCG(number, 2)), agenttest.NewBuilder(number)
 		b.ID = randomID(number)
@@ -110,7 +155,7 @@ func mix() (source, error) {
 				"db.query.text": "SELECT id, total, status FROM orders WHERE customer_id = $1 LIMIT $2", "db.response.returned_rows": rng.IntN(50),
 			})
 		}
-		return inOneService(b.Spans)
+		return inOneService(b.Spans), 100 * time.Millisecond
 	}, err
 }
 
@@ -118,7 +163,7 @@ func inOneService(spans agenttest.Spans) agenttest.Spans {
 	for i := range spans {
 		spans[i].Origin = shop
 	}
-	return spans.ByEnd()
+	return rootLast(spans.ByEnd())
 }
 
 var shop = func() *pack.Origin {

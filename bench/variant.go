@@ -2,79 +2,63 @@ package main
 
 import (
 	"fmt"
-	"sync/atomic"
 	"time"
-
-	"go.opentelemetry.io/collector/pdata/ptrace"
-
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 )
 
-// step is a processor and its settings, in YAML.
-type step struct{ kind, settings string }
-
-// variant is one pipeline under test.
+// variant is one collector under test.
 type variant struct {
-	name  string
-	steps func(wait time.Duration) []step
-	// compression is the exporter's. Without any, the baseline is at its lowest.
-	compression string
+	name string
+	// configs are laid over the base.
+	configs []string
 }
 
-func (v variant) gzipped() *variant {
-	v.name, v.compression = v.name+", gzip", "gzip"
-	return &v
-}
+// The exporter does not compress, so that the cost which all variants share is at its lowest.
+const base = `
+receivers: {otlp: {protocols: {grpc: {endpoint: "${env:GRPC}", max_recv_msg_size_mib: 64}}}}
+exporters:
+  otlp_grpc:
+    endpoint: ${env:BACKEND}
+    tls: {insecure: true}
+    timeout: 1m
+    compression: none
+    sending_queue: {block_on_overflow: true, queue_size: 20}
+service: {pipelines: {traces: {receivers: [otlp], exporters: [otlp_grpc]}}}`
 
-// batch keeps the peers from making one request for each trace, in batches of about the size of ours.
-var batch = step{"batch", "{send_batch_size: 256, send_batch_max_size: 512}"}
+// decisionWait covers the longest run, with our grace period for its last spans.
+const decisionWait = longestRun + 10*time.Second
 
-func ourSteps(wait, nonGenAIWait time.Duration, more string) []step {
-	return []step{{"agent_contract", fmt.Sprintf(
-		"{action: repair, max_buffer_mib: 4096, window: {grace_period: %[1]s, idle_timeout: %[1]s, non_genai_wait: %s}, %s}", wait, nonGenAIWait, more)}}
-}
+// The batch processor keeps tail_sampling from making one request for each trace.
+var sampling = fmt.Sprintf(`
+processors:
+  tail_sampling: {decision_wait: %s, num_traces: 100000, policies: [{name: all, type: always_sample}]}
+  batch: {send_batch_size: 256, send_batch_max_size: 512}
+service: {pipelines: {traces: {processors: [tail_sampling, batch]}}}`, decisionWait)
+
+const (
+	repairing = `
+processors: {agent_contract: {action: repair}}
+service: {pipelines: {traces: {processors: [agent_contract]}}}`
+	roomy      = `processors: {agent_contract: {max_buffer_mib: 4096}}`
+	notWaiting = `processors: {agent_contract: {window: {non_genai_wait: 0s}}}`
+	storing    = `
+extensions: {file_storage: {directory: storage, create_directory: true}}
+processors: {agent_contract: {storage: file_storage}}
+service: {extensions: [file_storage]}`
+	billing = `
+connectors: {agent_ledger: {}}
+exporters: {agent_ledger_sql: {datasource: ledger.db}}
+service:
+  pipelines:
+    traces: {exporters: [otlp_grpc, agent_ledger]}
+    logs: {receivers: [agent_ledger], exporters: [agent_ledger_sql]}`
+)
 
 var (
-	none         = &variant{name: "no processor", steps: func(time.Duration) []step { return nil }}
-	tailSampling = &variant{name: "tail_sampling", steps: func(wait time.Duration) []step {
-		return []step{{"tail_sampling", fmt.Sprintf("{decision_wait: %s, num_traces: 100000, policies: [{name: all, type: always_sample}]}", wait)}, batch}
-	}}
-	groupByTrace = &variant{name: "groupbytrace", steps: func(wait time.Duration) []step {
-		return []step{{"groupbytrace", fmt.Sprintf("{wait_duration: %s, num_traces: 100000}", wait)}, batch}
-	}}
-	ours    = &variant{name: "agent_contract", steps: func(wait time.Duration) []step { return ourSteps(wait, wait, "") }}
-	passing = &variant{name: "non_genai_wait: 0", steps: func(wait time.Duration) []step { return ourSteps(wait, 0, "") }}
-	stored  = &variant{name: "with storage", steps: func(wait time.Duration) []step { return ourSteps(wait, wait, "storage: file_storage") }}
-	tenth   = &variant{name: "a tenth held", steps: func(wait time.Duration) []step { return ourSteps(wait/10, wait/10, "") }}
-
-	noneGzip, passingGzip = none.gzipped(), passing.gzipped()
+	tailSampling = &variant{"tail_sampling", []string{sampling}}
+	withRoom     = &variant{"with room", []string{repairing, roomy}}
+	byDefault    = &variant{"256 MiB", []string{repairing}}
+	withStorage  = &variant{"storage", []string{repairing, roomy, storing}}
+	withLedger   = &variant{"storage and ledger", []string{repairing, roomy, storing, billing}}
+	noProcessor  = &variant{"no processor", nil}
+	passing      = &variant{"non_genai_wait: 0", []string{repairing, notWaiting}}
 )
-
-// counter counts the spans that come out, less those that repairs add.
-type counter struct{ spans atomic.Int64 }
-
-func (c *counter) add(td ptrace.Traces) {
-	emitted := td.SpanCount()
-	for _, resource := range td.ResourceSpans().All() {
-		for _, scope := range resource.ScopeSpans().All() {
-			for _, span := range scope.Spans().All() {
-				if _, added := span.Attributes().Get(attr.Synthetic); added {
-					emitted--
-				}
-			}
-		}
-	}
-	c.spans.Add(int64(emitted))
-}
-
-// await returns how many of the workload's spans are missing once no more come out.
-func (c *counter) await(w *workload, wait time.Duration) (lost int) {
-	const patience = 3 * time.Second
-	lost = w.spans
-	for deadline := time.Now().Add(wait + patience); lost > 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if missing := w.spans - int(c.spans.Load()); missing != lost {
-			lost, deadline = missing, time.Now().Add(wait+patience)
-		}
-	}
-	return lost
-}

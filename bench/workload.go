@@ -1,85 +1,73 @@
 package main
 
 import (
-	"errors"
-	"io"
-	"os"
+	"fmt"
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/ptrace"
-
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
 )
 
-// workload is encoded requests. They are on disk, so that they add nothing to the heap of an in-process run.
-type workload struct {
-	name         string
-	path         string
-	sizes        []int
-	spans, bytes int
-}
+// source returns the spans of the trace with the number, in the order in which they are sent, and how long that takes.
+type source func(number uint64) (agenttest.Spans, time.Duration)
 
-// source returns the spans of the trace with the number, in the order in which they end.
-type source func(number uint64) agenttest.Spans
-
-// Each trace is spread over requests in spread parts. A request is cut at these sizes, as an SDK's batch is.
+// Spans that end within one interval are sent together, in requests that are cut as an SDK's batches are.
 const (
-	spread          = 4
+	interval        = 250 * time.Millisecond
 	spansPerRequest = 512
-	bytesPerRequest = 1 << 20
 )
 
-func (w *workload) write(spans int, trace source) error {
-	file, err := os.Create(w.path)
-	if err != nil {
-		return err
-	}
-	var marshaler ptrace.ProtoMarshaler
-	// upcoming[0] is the request being filled.
-	var upcoming [spread]agenttest.Spans
-	size := func(spans agenttest.Spans) (bytes int) {
-		for _, span := range spans {
-			bytes += marshaler.SpanSize(span.Span)
-		}
-		return bytes
-	}
-	for number := uint64(1); w.spans < spans || slices.ContainsFunc(upcoming[:], func(s agenttest.Spans) bool { return len(s) > 0 }); {
-		// Later requests already have parts of earlier traces, so each round adds a share.
-		for added, bytes := 0, 0; w.spans < spans && added < spansPerRequest && bytes < bytesPerRequest; number++ {
-			whole := trace(number)
-			for i, span := range whole {
-				part := spread - 1 - (len(whole)-1-i)*spread/len(whole)
-				upcoming[part] = append(upcoming[part], span)
-			}
-			added, bytes, w.spans = added+len(whole), bytes+size(whole), w.spans+len(whole)
-		}
-		encoded, _ := marshaler.MarshalTraces(upcoming[0].Traces()) // It never fails.
-		if _, err := file.Write(encoded); err != nil {
-			return errors.Join(err, file.Close())
-		}
-		w.sizes, w.bytes = append(w.sizes, len(encoded)), w.bytes+len(encoded)
-		copy(upcoming[:], append(upcoming[1:], nil))
-	}
-	return file.Close()
+// request is OTLP protobuf, and when it is sent.
+type request struct {
+	at   time.Duration
+	body []byte
 }
 
-// play hands over the requests at an even pace. The bytes are valid during the call.
-func (w *workload) play(over time.Duration, send func([]byte) error) error {
-	file, err := os.Open(w.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	request, began := make([]byte, slices.Max(w.sizes)), time.Now()
-	for i, size := range w.sizes {
-		time.Sleep(time.Until(began.Add(over * time.Duration(i) / time.Duration(len(w.sizes)))))
-		if _, err := io.ReadFull(file, request[:size]); err != nil {
-			return err
+// workload is encoded beforehand, so that sending it costs little.
+type workload struct {
+	name                 string
+	requests             []request
+	traces, spans, bytes int
+}
+
+// newWorkload starts traces over a time, with so many spans a second.
+func newWorkload(name string, trace source, spansPerSecond int, over time.Duration) *workload {
+	w := &workload{name: name}
+	due := map[time.Duration]agenttest.Spans{}
+	for now := time.Duration(0); now < over || len(due) > 0; now += interval {
+		for now < over && float64(w.spans) < (now+interval).Seconds()*float64(spansPerSecond) {
+			w.traces++
+			spans, lasts := trace(uint64(w.traces))
+			for i, span := range spans {
+				at := now + (lasts * time.Duration(i+1) / time.Duration(len(spans))).Truncate(interval)
+				due[at] = append(due[at], span)
+			}
+			w.spans += len(spans)
 		}
-		if err := send(request[:size]); err != nil {
-			return err
+		for spans := range slices.Chunk(due[now], spansPerRequest) {
+			body := pack.Marshal(spans.Traces())
+			w.requests, w.bytes = append(w.requests, request{now, body}), w.bytes+len(body)
+		}
+		delete(due, now)
+	}
+	return w
+}
+
+func (w *workload) String() string {
+	return fmt.Sprintf("%s: %d traces, %d spans of %d bytes each, in %d requests over %s",
+		w.name, w.traces, w.spans, w.bytes/w.spans, len(w.requests), w.requests[len(w.requests)-1].at)
+}
+
+// play sends each request at its time. It returns how far it fell behind at most.
+func (w *workload) play(send func([]byte) error) (behind time.Duration, err error) {
+	began := time.Now()
+	for _, r := range w.requests {
+		time.Sleep(time.Until(began.Add(r.at)))
+		behind = max(behind, time.Since(began)-r.at)
+		if err := send(r.body); err != nil {
+			return behind, err
 		}
 	}
-	return nil
+	return behind, nil
 }
