@@ -186,6 +186,9 @@ func (t *Terminal) Rules() error {
 		if rule.Absence {
 			t.line("          never on a trace that was cut short")
 		}
+		if rule.NeedsHistory {
+			t.line("          never on a trace that has lost its history")
+		}
 		t.line("  fix:    %s", rule.Fix)
 		t.line("  repair: %s", cmp.Or(rule.Repair, "none"))
 	}

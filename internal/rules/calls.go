@@ -100,7 +100,7 @@ func spanHasID(c *model.Call) bool {
 
 // CallIDReused finds retries that a backend would count as calls, or calls that it would count as one.
 var CallIDReused = &Rule{
-	Name: "call_id_reused", Level: Error,
+	Name: "call_id_reused", Level: Error, NeedsHistory: true,
 	When:   "a call has several attempts in a form that tool_retries does not allow; under unique_ids, also when two calls share an id",
 	Fix:    "record retries in the form that tool_retries names, or set action: repair",
 	Repair: "logical_call: add one span that holds the id, with the attempts as children; unique_ids: number the ids and link the attempts",
@@ -159,7 +159,7 @@ func idsNowUnique(c *model.Call) bool {
 
 // CallUnanchored finds calls that do not hang from their request.
 var CallUnanchored = &Rule{
-	Name: "call_unanchored", Level: Error,
+	Name: "call_unanchored", Level: Error, NeedsHistory: true,
 	When:   "under tool_anchor: definition, a call's span is not a child of the model call that requested it",
 	Fix:    "open the span when the response is parsed, as a child of the model call, or set action: repair",
 	Repair: "re-parent it, starting no later than the model call's end",

@@ -100,7 +100,7 @@ func (p *pass) findOutermost(offender []int) {
 
 // SpanUnfinished finds spans with no usable end.
 var SpanUnfinished = &Rule{
-	Name: "span_unfinished", Level: Error,
+	Name: "span_unfinished", Level: Error, NeedsHistory: true,
 	When: "a GenAI span has no end time, or ends before it starts",
 	Fix:  "end every span before the final flush, on the clock that started it",
 	check: func(p *pass) {

@@ -65,6 +65,8 @@ type Rule struct {
 	Repair string
 	// Absence marks a rule that blames a trace for what it lacks. It is silent where spans may be missing through no fault of the trace.
 	Absence bool
+	// NeedsHistory marks a rule that some of a healthy trace's spans can break without the rest. It is silent once the history is lost.
+	NeedsHistory bool
 	// Harmless marks a warning that puts neither the bill nor the list of calls in doubt. Alone, it leaves a trace clean.
 	Harmless bool
 
@@ -156,7 +158,7 @@ func CheckBill(t *model.Trace) []Finding { return check(t, Contract{}, billRules
 func check(t *model.Trace, contract Contract, rules []*Rule) []Finding {
 	p := pass{Trace: t, contract: contract}
 	for _, p.rule = range rules {
-		if !p.rule.Absence || !t.Partial {
+		if (!p.rule.Absence || !t.Partial) && (!p.rule.NeedsHistory || !t.HistoryLost) {
 			p.rule.check(&p)
 		}
 	}

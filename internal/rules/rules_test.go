@@ -149,6 +149,9 @@ func TestEachRule(t *testing.T) {
 			assert.Contains(t, check(test.broken(healthy()), model.Completeness{}), rule.Name)
 			assert.NotContains(t, check(test.innocent(healthy()), model.Completeness{}), rule.Name)
 			assert.Contains(t, check(test.broken(healthy()), model.Completeness{Incomplete: facts.ByMaxAge}), rule.Name, "with its history whole")
+			if rule.NeedsHistory {
+				assert.NotContains(t, check(test.broken(healthy()), model.Completeness{Partial: true, HistoryLost: true}), rule.Name)
+			}
 			if rule.Absence {
 				assert.NotContains(t, check(test.broken(healthy()), model.Completeness{Incomplete: facts.ByMaxAge, Partial: true}), rule.Name)
 			}
