@@ -28,6 +28,8 @@ type Config struct {
 	RetryOnFailure configretry.BackOffConfig `mapstructure:"retry_on_failure"`
 	// ShutdownTimeout bounds the time that shutdown spends on delivery.
 	ShutdownTimeout time.Duration `mapstructure:"shutdown_timeout"`
+	// DrainOnShutdown releases waiting traces at shutdown even with storage, for a collector that may not start again.
+	DrainOnShutdown bool `mapstructure:"drain_on_shutdown"`
 	// Storage is the id of a storage extension. If it is nil, spans are kept in memory only.
 	Storage *component.ID `mapstructure:"storage"`
 

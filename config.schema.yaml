@@ -127,6 +127,10 @@ config:
                 type: slice
                 values:
                   type: string
+    drain_on_shutdown:
+      type: bool
+      default: false
+      description: Whether waiting traces are released at shutdown even with storage, for a collector that may not start again.
     end_time_tolerance:
       type: duration
       default: 100ms

@@ -23,6 +23,7 @@ func newProcessor(set processor.Settings, config *Config, next consumer.Traces) 
 		MetadataKeys:    tenant.NewKeys(config.MetadataKeys),
 		Retry:           config.RetryOnFailure,
 		ShutdownTimeout: config.ShutdownTimeout,
+		DrainOnShutdown: config.DrainOnShutdown,
 		WarnAbove:       engine.Spending{Tokens: config.WarnAbove.Tokens, Calls: config.WarnAbove.Calls},
 		Storage:         config.Storage,
 	}, next)

@@ -5,9 +5,14 @@ receivers:
     traces:
       topics: [otlp_spans]
     group_id: agent-contract
-    # A gateway that is back within session_timeout keeps its partitions.
+    # A gateway that is back within session_timeout keeps its partitions. Keep it below the processor's idle_timeout.
     group_instance_id: ${env:GATEWAY_NAME:-gateway-0}
-    session_timeout: 2m
+    session_timeout: 1m
+    # This strategy revokes every partition in a rebalance, which tells every gateway that traces may have moved.
+    group_rebalance_strategies: [sticky]
+    # Both tiers must learn of added partitions within the processor's grace_period.
+    metadata:
+      refresh_interval: 5s
     initial_offset: earliest
     # An offset is marked once its spans are stored, and a refusal is retried for ever.
     message_marking:
@@ -32,6 +37,8 @@ processors:
     action: repair
     metadata_keys: [x-tenant]
     storage: file_storage
+    # A gateway that is scaled away must leave nothing on its volume.
+    drain_on_shutdown: true
 
 connectors:
   agent_ledger:

@@ -21,6 +21,9 @@ exporters:
     traces:
       topic: otlp_spans
     partition_traces_by_id: true
+    # Both tiers must learn of added partitions within the processor's grace_period.
+    metadata:
+      refresh_interval: 5s
     include_metadata_keys: [x-tenant]
     producer:
       required_acks: -1

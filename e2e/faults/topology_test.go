@@ -108,6 +108,7 @@ func behindKafka(t *testing.T, backend *harness.Backend, window string) (sender 
 	harness.Await(t, "both gateways to consume", func() bool {
 		number++
 		probe := agenttest.NewBuilder(number)
+		probe.Origin = time.Now()
 		probe.Add(agenttest.Root, "probe", 0, 1, nil)
 		require.NoError(t, sender.Send(t.Context(), probe.Spans.Traces()))
 		return gateways[0].Metrics(t).Ours("spans_accepted") > 0 && gateways[1].Metrics(t).Ours("spans_accepted") > 0

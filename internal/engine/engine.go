@@ -22,6 +22,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/delivery"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rebalance"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/store"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
 )
@@ -46,6 +47,7 @@ type Settings struct {
 	MetadataKeys    tenant.Keys
 	Retry           configretry.BackOffConfig
 	ShutdownTimeout time.Duration
+	DrainOnShutdown bool
 	WarnAbove       Spending
 	// Storage is nil if spans are kept in memory only.
 	Storage *component.ID
@@ -74,10 +76,11 @@ type Engine struct {
 	workers sync.WaitGroup
 
 	// mu guards all that follows. It is never held during I/O, judging or compression.
-	mu      sync.Mutex
-	buffer  *buffer.Buffer
-	history *history.Cache
-	budget  *budget.Budget
+	mu         sync.Mutex
+	buffer     *buffer.Buffer
+	history    *history.Cache
+	budget     *budget.Budget
+	rebalances *rebalance.Tracker
 	// room, if requests wait for it, is closed when memory is freed.
 	room chan struct{}
 	// started is when we started, if an earlier run may have released spans that we know nothing of.
@@ -92,6 +95,7 @@ func New(set processor.Settings, settings Settings, next consumer.Traces) (*Engi
 		budget: b, buffer: buffer.New(settings.Window, b.IsTooLarge),
 		history: history.NewCache(history.Limits{TTL: settings.HistoryTTL, TraceBytes: b.MaxTraceHistory(), NonGenAIBytes: b.MaxNonGenAIHistory()}),
 	}
+	e.trackRebalances(rebalance.State{})
 	e.intakes.New = func() any { return &intake{judge: judge.New(settings.Policy)} }
 	e.outbox = delivery.NewOutbox(delivery.Settings{
 		Next: next, Retry: settings.Retry, Logger: set.Logger, UncompressedBytes: b.UncompressedOutput(),
@@ -132,6 +136,7 @@ func (e *Engine) keepTime(host component.Host) {
 			now := time.Now()
 			e.mu.Lock()
 			e.history.Expire(now)
+			e.rebalances.Poll(now)
 			if e.buffer.NextDue(now) != nil || e.buffer.NextIdle(now) != nil {
 				e.wakeWorker()
 			}
@@ -150,8 +155,8 @@ func (e *Engine) wakeWorker() {
 	}
 }
 
-// Shutdown delivers what it can within shutdown_timeout. With storage, traces
-// that are still waiting stay stored, so that a restart does not cut them short.
+// Shutdown delivers what it can within shutdown_timeout. With storage, and unless
+// drain_on_shutdown is set, traces that are still waiting stay stored, so that a restart does not cut them short.
 func (e *Engine) Shutdown(ctx context.Context) error {
 	e.admitting.Lock()
 	again := e.stopped
@@ -165,7 +170,7 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 	deadline, cancel := context.WithTimeout(ctx, e.settings.ShutdownTimeout)
 	defer cancel()
 	e.outbox.Close(deadline, func() {
-		if e.store == nil {
+		if e.store == nil || e.settings.DrainOnShutdown {
 			e.mu.Lock()
 			e.buffer.Drain(time.Now())
 			e.mu.Unlock()
@@ -177,6 +182,7 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 	_, waiting := e.usage()
 	left := waiting + e.outbox.Spans()
 	if e.store != nil {
+		e.storePartitions(context.WithoutCancel(ctx))
 		e.logger.Info("Spans stay in storage until the next start", zap.Int("spans", left))
 		return e.store.Close(context.WithoutCancel(ctx))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
@@ -63,7 +64,7 @@ func (e *Engine) admit(ctx context.Context, td ptrace.Traces, in *intake) *refus
 	if e.stopped {
 		return errStopped
 	}
-	owner := e.settings.MetadataKeys.Of(ctx)
+	owner, offsets := e.settings.MetadataKeys.Of(ctx), e.noteRecord(ctx, td)
 	var wanted []bool
 	if e.settings.Window.NonGenAIWait > 0 {
 		in.Survey(td, nil)
@@ -75,7 +76,7 @@ func (e *Engine) admit(ctx context.Context, td ptrace.Traces, in *intake) *refus
 	for i := range parts {
 		e.read(in.judge, &parts[i], parts[i].Uncompressed())
 	}
-	if refused := e.hold(ctx, owner, parts, td, in.judge); refused != nil {
+	if refused := e.hold(ctx, owner, parts, offsets, td, in.judge); refused != nil {
 		// After an attempt to pass it on, the request may be another component's.
 		if refused.reason != refusedDownstream {
 			in.GiveBack(td)
@@ -110,12 +111,12 @@ func (e *Engine) read(j *judge.Judge, part *pack.Part, spans []pack.Span) {
 }
 
 // hold keeps the parts, if the rest of their request can be passed on.
-func (e *Engine) hold(ctx context.Context, owner tenant.ID, parts []pack.Part, rest ptrace.Traces, j *judge.Judge) *refusal {
+func (e *Engine) hold(ctx context.Context, owner tenant.ID, parts []pack.Part, offsets []*storage.Operation, rest ptrace.Traces, j *judge.Judge) *refusal {
 	reserved, refused := e.reserve(ctx, owner, parts)
 	if refused != nil {
 		return refused
 	}
-	refused = e.storeParts(ctx, owner, parts)
+	refused = e.storeParts(ctx, owner, parts, offsets)
 	if refused == nil && rest.ResourceSpans().Len() > 0 {
 		if refused = e.pass(ctx, owner, rest); refused != nil {
 			e.unstoreParts(ctx, parts)

@@ -3,8 +3,6 @@ package engine
 import (
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/budget"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/buffer"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/history"
@@ -31,7 +29,7 @@ func newWorker(e *Engine) *worker { return &worker{Engine: e, judge: judge.New(e
 type dueTrace struct {
 	*buffer.Trace
 	history history.History
-	// restarted is set if an earlier run may have released part of the trace.
+	// restarted is set if an earlier run, or another collector, may have part of the trace.
 	restarted bool
 	// mayWait is set until the trace has been quiet for idle_timeout.
 	mayWait bool
@@ -75,6 +73,7 @@ func (w *worker) releaseDue() {
 func (e *Engine) takeRound(now time.Time) (round []dueTrace, cost int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.rebalances.Poll(now)
 	size := 0
 	for t := e.buffer.NextDue(now); t != nil; t = e.buffer.NextDue(now) {
 		// Unpacking takes memory that a trace which is not compressed has already.
@@ -91,14 +90,9 @@ func (e *Engine) takeRound(now time.Time) (round []dueTrace, cost int) {
 			break // The end of a round looks again.
 		}
 		cost += traceCost
-		round = append(round, dueTrace{Trace: t, history: h, restarted: !h.GenAI && e.spansRestart(t), mayWait: e.buffer.TakeDue(t, now)})
+		round = append(round, dueTrace{Trace: t, history: h, restarted: e.mayBeDivided(t, h), mayWait: e.buffer.TakeDue(t, now)})
 	}
 	return round, cost
-}
-
-// spansRestart reports whether the trace was in progress when we started. Old recordings were not.
-func (e *Engine) spansRestart(t *buffer.Trace) bool {
-	return t.Start != 0 && t.Start < e.started && t.End >= e.started-min(e.started, pcommon.Timestamp(e.settings.Window.IdleTimeout))
 }
 
 // endRound gives back the memory that judging took.

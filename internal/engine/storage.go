@@ -38,11 +38,18 @@ func (e *Engine) openStorage(ctx context.Context, host component.Host) (whole bo
 	if err != nil {
 		return false, err
 	}
+	partitions, err := e.store.Partitions(ctx, e.noteDamage)
+	if err != nil {
+		return false, err
+	}
+	e.trackRebalances(partitions)
 	w := newWorker(e)
-	return e.store.Recover(ctx, store.Restorer{History: e.restoreHistory, Hold: w.restorePart, Repeat: w.repeat, Skip: func(key string) {
-		e.telemetry.storageFault(damagedRecord)
-		e.logger.Error("Skipped a damaged record in storage", zap.String("key", key))
-	}})
+	return e.store.Recover(ctx, store.Restorer{History: e.restoreHistory, Hold: w.restorePart, Repeat: w.repeat, Skip: e.noteDamage})
+}
+
+func (e *Engine) noteDamage(key string) {
+	e.telemetry.storageFault(damagedRecord)
+	e.logger.Error("Skipped a damaged record in storage", zap.String("key", key))
 }
 
 func (e *Engine) restoreHistory(release *store.Release) {
@@ -88,11 +95,11 @@ func (w *worker) repeat(release *store.Release, parts map[pcommon.TraceID][]pack
 	w.outbox.Send(release.Tenant, batcher.Take(), w.afterDelivery(release))
 }
 
-func (e *Engine) storeParts(ctx context.Context, owner tenant.ID, parts []pack.Part) *refusal {
+func (e *Engine) storeParts(ctx context.Context, owner tenant.ID, parts []pack.Part, offsets []*storage.Operation) *refusal {
 	if e.store == nil {
 		return nil
 	}
-	err := e.store.Put(context.WithoutCancel(ctx), owner, parts)
+	err := e.store.Put(context.WithoutCancel(ctx), owner, parts, offsets...)
 	// Deletions work on a full disk, so only this write shows that storage is well again.
 	e.status.noteWrite(err)
 	if err != nil {

@@ -119,8 +119,8 @@ type historyRecord struct {
 // Close closes the client.
 func (s *Store) Close(ctx context.Context) error { return s.client.Close(ctx) }
 
-// Put stores the parts of a request, and gives each its serial.
-func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part) error {
+// Put stores the parts of a request, and gives each its serial. Any other operations go in the same batch.
+func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part, others ...*storage.Operation) error {
 	before := s.last.Add(uint64(len(parts))) - uint64(len(parts))
 	operations := make([]*storage.Operation, len(parts))
 	var scratch []byte
@@ -128,7 +128,7 @@ func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part) err
 		parts[i].Serial = before + uint64(i) + 1
 		operations[i] = storage.SetOperation(key(spansPrefix, parts[i].Serial), encodePart(owner, &parts[i], &scratch))
 	}
-	err := s.client.Batch(ctx, operations...)
+	err := s.client.Batch(ctx, append(operations, others...)...)
 	if err != nil {
 		// Some may have been written. One that cannot be deleted either is a redelivered copy after a restart.
 		_ = s.Undo(ctx, parts)
