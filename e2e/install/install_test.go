@@ -28,9 +28,10 @@ const otherComponents = `
 dist: {name: otelcol, output_path: out}
 receivers:
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
-exporters:
-  - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
 `
+
+// otherExporters shares its key with the README's exporter.
+const otherExporters = "\nexporters:\n  - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0\n"
 
 // fromReadme returns the first match of a pattern's group.
 func fromReadme(t *testing.T, pattern string) string {
@@ -45,7 +46,8 @@ func fromReadme(t *testing.T, pattern string) string {
 func writeManifest(t *testing.T, dir, source string) {
 	manifest := fromReadme(t, "(?s)```yaml\n# builder-config.yaml\n(.*?)```")
 	require.Contains(t, manifest, "=> "+latest)
-	harness.WriteFile(t, dir, "manifest.yaml", otherComponents+strings.Replace(manifest, "=> "+latest, "=> "+source, 1))
+	manifest = strings.NewReplacer("=> "+latest, "=> "+source, "\nexporters:\n", otherExporters).Replace(manifest)
+	harness.WriteFile(t, dir, "manifest.yaml", otherComponents+manifest)
 }
 
 // head is how versions name the commit under test.
@@ -57,8 +59,9 @@ func head(t *testing.T) string {
 func assertInstalled(t *testing.T, dir string, env []string) {
 	harness.Command(t, dir, env, harness.Path(".build", "tools", "builder"), "--config", "manifest.yaml")
 	var sink harness.Sink
+	configs := []string{fromReadme(t, "(?s)```yaml\n# collector.yaml\n(.*?)```"), harness.Quick, harness.Settings("action: repair")}
 	c := harness.Run(t, harness.Setup{
-		Binary: filepath.Join(dir, "out", "otelcol"), Example: "repair", Configs: []string{harness.Quick}, Env: harness.Serve(t, sink.Add).Env(),
+		Binary: filepath.Join(dir, "out", "otelcol"), Example: "repair", Configs: configs, Env: harness.Serve(t, sink.Add).Env(),
 	})
 	recording := harness.Path("testdata", "corpus", "vercel-ai-genai", "never_executed.json")
 	require.NoError(t, harness.Dial(t, c).Send(t.Context(), harness.Read(t, recording).Traces()))
@@ -68,6 +71,8 @@ func assertInstalled(t *testing.T, dir string, env []string) {
 	cli := filepath.Join(dir, "agentcontract")
 	repaired := harness.WriteFile(t, dir, "repaired.jsonl", harness.Command(t, dir, nil, cli, "repair", recording))
 	assert.Equal(t, sink.Spans().Canonical(), harness.Read(t, repaired).Canonical())
+
+	assert.Regexp(t, `\ntotal +2 +312 +24 `, harness.Command(t, c.Dir, nil, cli, "bill", "ledger.db"))
 }
 
 func TestFromAGitURL(t *testing.T) {
