@@ -31,7 +31,7 @@ func TestDocumentedDefaults(t *testing.T) {
 	require.Contains(t, block, "max_buffer_mib")
 	config, err := load(t, block)
 	require.NoError(t, err)
-	config.Rules, config.IgnoreTools, config.Overrides, config.MetadataKeys, config.Dialects = nil, nil, nil, nil, nil
+	config.Rules, config.IgnoreTools, config.Overrides, config.MetadataKeys, config.Dialects, config.Inherit = nil, nil, nil, nil, nil, nil
 	assert.Equal(t, createDefaultConfig(), config)
 }
 
