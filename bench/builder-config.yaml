@@ -13,6 +13,8 @@ processors:
 
 exporters:
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
+  - gomod: github.com/agentcontractprocessor/agentcontractprocessor v0.1.0
+    import: github.com/agentcontractprocessor/agentcontractprocessor/agentledgersqlexporter
 
 connectors:
   - gomod: github.com/agentcontractprocessor/agentcontractprocessor v0.1.0
@@ -20,6 +22,7 @@ connectors:
 
 extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/pprofextension v0.165.0
 
 replaces:
   - github.com/agentcontractprocessor/agentcontractprocessor => ../..

@@ -53,7 +53,7 @@ func measure(ctx context.Context, dir string, w *workload, v *variant) (cost, er
 	defer os.RemoveAll(dir)
 	t := &trial{backend: b}
 	if t.Collector, err = harness.New(harness.Setup{
-		Binary: harness.Path(".build", "bench", "otelcol-bench"), Configs: append([]string{base}, v.configs...), Env: []string{"BACKEND=" + b.address}, Dir: dir,
+		Binary: harness.Path(".build", "bench", "otelcol-bench"), Configs: v.all(), Env: []string{"BACKEND=" + b.address}, Dir: dir,
 	}); err != nil {
 		return cost{}, err
 	}

@@ -20,6 +20,7 @@ var (
 	only    = flag.String("only", "", "run only what matches, such as 'mix/' or 'agents/(tail_sampling|with room)'")
 	rate    = flag.Int("rate", 1400, "spans a second in the workload of agents; the mix has five times as many")
 	stagger = flag.Duration("stagger", 80*time.Second, "time between the starts of two runs, which overlap")
+	profile = flag.String("profile", "", "a directory, given by its absolute path, for a CPU profile of each variant; use it with -runs 1")
 )
 
 // Traces start for so long. For agents that is past decisionWait, so that tail_sampling's memory has levelled off.

@@ -2,7 +2,11 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 	"time"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 )
 
 // variant is one collector under test.
@@ -10,6 +14,19 @@ type variant struct {
 	name string
 	// configs are laid over the base.
 	configs []string
+}
+
+func (v *variant) all() []string {
+	configs := append([]string{base}, v.configs...)
+	if *profile == "" {
+		return configs
+	}
+	extensions := "pprof"
+	if slices.Contains(configs, storing) {
+		extensions += ", file_storage"
+	}
+	return append(configs, fmt.Sprintf("extensions: {pprof: {endpoint: %q, save_to_file: %q}}\nservice: {extensions: [%s]}",
+		harness.FreeAddress(), filepath.Join(*profile, v.name+".pprof"), extensions))
 }
 
 // The exporter does not compress, so that the cost which all variants share is at its lowest.
