@@ -19,7 +19,7 @@ E2E           := go -C e2e test -count=1 -timeout 60m
 
 .DELETE_ON_ERROR:
 .PHONY: help build demo test test-unit test-faults test-faults-full test-soak test-live test-browser test-deploy \
-	test-jaeger test-prices test-install test-frameworks test-backends frameworks-page bench lint lint-python generate tidy dist clean
+	test-jaeger test-prices test-install test-frameworks test-backends frameworks-page bench bench-ledger lint lint-python generate tidy dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "  %-17s %s\n", $$1, $$2}'
@@ -104,6 +104,9 @@ bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling, in about
 	$(TOOLS)/builder --config bench/builder-config.yaml
 	go test ./internal/engine -run '^$$' -bench LateTurn -benchtime 5x
 	go -C bench run . $(BENCH)
+
+bench-ledger: $(CLI) ## Measure the SQLite exporter, bill and calls, in about 6 minutes; BENCH=-million is shorter
+	go -C bench run ./ledger $(BENCH)
 
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint on every module
 	@for module in $(MODULES); do \
