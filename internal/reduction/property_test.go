@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
@@ -100,6 +101,30 @@ func TestDamagedFactsAreAnError(t *testing.T) {
 	i := slices.IndexFunc(r.records, func(record *ledger.Record) bool { return record.Event == ledger.FactsEvent })
 	r.records[i].Facts = r.records[i].Facts[:5]
 	assert.ErrorContains(t, reduction.Requests(t.Context(), r.source(), func(*reduction.Request) error { return nil }), r.records[i].ID)
+}
+
+// FuzzRecordsWithoutFacts reduces two records that say anything.
+func FuzzRecordsWithoutFacts(f *testing.F) {
+	records := newRig(f).send(agenttest.Generate(3, agenttest.Options{Faults: true}).Spans).records
+	for i, r := range records[1:] {
+		f.Add(r.Attributes, records[i].Attributes, r.Dimensions, uint64(r.Time))
+	}
+	f.Fuzz(func(t *testing.T, first, second, dimensions string, at uint64) {
+		r := &rig{TB: t}
+		for i, attributes := range []string{first, second} {
+			for _, event := range []string{ledger.UsageEvent, ledger.CallEvent} {
+				r.records = append(r.records, &ledger.Record{
+					ID: event + strconv.Itoa(i), Event: event, Time: pcommon.Timestamp(at), TraceID: [16]byte{1}, SpanID: [8]byte{byte(i + 1)},
+					Dimensions: dimensions, Attributes: attributes,
+				})
+			}
+		}
+		once, calls := r.bill(), r.audit()
+		require.GreaterOrEqual(t, min(once.total().Input, once.total().Output), int64(0))
+		r.records = append(r.records, r.records...)
+		require.Equal(t, once, r.bill())
+		require.Equal(t, calls, r.audit())
+	})
 }
 
 func FuzzFacts(f *testing.F) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
@@ -46,6 +47,32 @@ func FuzzBinary(f *testing.F) {
 	}
 	f.Add(gzipped(f, otlpLine(f)))
 	f.Fuzz(requireSpansOrSafeError)
+}
+
+// FuzzLogs checks that a file gives logs or a safe error, and that pdata finds as many in it.
+func FuzzLogs(f *testing.F) {
+	f.Add(`{"resourceLogs":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"a"}}]},"scopeLogs":[{"scope":{"name":"s"},` +
+		`"logRecords":[{"timeUnixNano":"1","eventName":"e","traceId":"0af7651916cd43dd8448eb211c80319c","spanId":"b7ad6b7169203331",` +
+		`"body":{"kvlistValue":{"values":[{"key":"k","value":{"arrayValue":{"values":[{"bytesValue":"AQ=="}]}}}]}},"attributes":[{"key":"n","value":{"intValue":"1"}}]}]}]}]}`)
+	f.Add(exporterFile(f, "proto"))
+	f.Fuzz(func(t *testing.T, content string) {
+		var records, spans int
+		err := Read([]string{"-"}, Options{Stdin: strings.NewReader(content), Logs: func(batch plog.Logs) error {
+			records += batch.LogRecordCount()
+			return nil
+		}}, func(batch ptrace.Traces) error {
+			spans += batch.SpanCount()
+			return nil
+		})
+		if err != nil {
+			requireSafeMessage(t, err)
+			return
+		}
+		require.Positive(t, records+spans)
+		if want, err := (&plog.JSONUnmarshaler{}).UnmarshalLogs([]byte(content)); err == nil && jsontext.Value(content).IsValid() {
+			require.GreaterOrEqual(t, records, want.LogRecordCount())
+		}
+	})
 }
 
 // FuzzParser holds the parser to encoding/json's idea of what is valid, however the text is divided.
