@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
 )
@@ -27,15 +28,14 @@ func newBillCommand() *cobra.Command {
 	}
 	var builder bill.Builder
 	var pricePaths []string
-	var top int
 	q := newQuery(cmd)
 	cmd.Flags().StringArrayVar(&builder.By, "by", nil, "group by a dimension, service.name, provider, model, agent, trace, day or month; may be repeated")
 	cmd.Flags().StringArrayVar(&pricePaths, "prices", nil, "add costs, by this file in genai-prices' format; may be repeated, and a later file wins")
-	cmd.Flags().IntVar(&top, "top", 0, "list only so many rows, the costliest")
+	cmd.Flags().IntVar(&builder.Top, "top", 0, "list only so many rows, the costliest")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(bill.BuiltInKeys, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
-		if top < 0 || top > 0 && len(builder.By) == 0 {
-			return fmt.Errorf("--top is %d; it must be 1 or more, and needs --by, as in --by trace", top)
+		if builder.Top < 0 || builder.Top > 0 && len(builder.By) == 0 {
+			return fmt.Errorf("--top is %d; it must be 1 or more, and needs --by, as in --by trace", builder.Top)
 		}
 		for i, key := range builder.By {
 			if slices.Contains(builder.By[:i], key) {
@@ -50,16 +50,16 @@ func newBillCommand() *cobra.Command {
 			return err
 		}
 		builder.Period = q.period
-		if err := reduction.Requests(cmd.Context(), source, func(r *reduction.Request) error {
-			builder.Add(r)
-			return nil
-		}); err != nil {
+		if err := builder.Read(cmd.Context(), source); err != nil {
 			return err
+		}
+		if timeless := builder.Timeless(); timeless > 0 {
+			warn(cmd.ErrOrStderr(), "the period leaves out %s with no time, or one in 1970", display.Plural(timeless, "request"))
 		}
 		for _, key := range builder.KeysWithoutValue() {
 			warn(cmd.ErrOrStderr(), "no request has a value for %q; a ledger has only the connector's dimensions, and the keys under the processor's inherit", key)
 		}
-		switch result := builder.Finish(top); q.format {
+		switch result := builder.Finish(); q.format {
 		case "json":
 			return result.WriteJSON(cmd.OutOrStdout())
 		case "csv":

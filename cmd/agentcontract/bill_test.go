@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/connector/connectortest"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
@@ -134,6 +135,80 @@ func TestCalls(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, rows, 1501)
 	assert.Equal(t, "' @SUM(A1);'-2", rows[1500][1])
+}
+
+func TestTopTracesAreTheFirstOfAll(t *testing.T) {
+	var spans agenttest.Spans
+	for n := range uint64(60) {
+		spans = append(spans, agenttest.Generate(n, agenttest.Options{}).Spans...)
+	}
+	by := []string{"--by", "agent", "--by", "trace", write(t, lines(t, spans))}
+	all, top := billOf(t, by...), billOf(t, append(by, "--top", "3")...)
+	assert.Equal(t, all.Rows[:3], top.Rows)
+	assert.Equal(t, all.Total, top.Total)
+	assert.Equal(t, len(all.Rows)-3, top.OtherRows)
+}
+
+func TestABillStatesItsPeriod(t *testing.T) {
+	assert.Contains(t, cli("", "bill", "--from", "2026-11-01T00:00+01:00", "--to", "2026-11-30", write(t, lines(t, autumn()))).stdout,
+		"from 2026-10-31 23:00:00 UTC.\nRequests count until just before 2026-11-30 00:00:00 UTC.")
+}
+
+func TestARequestWithNoRealTimeIsBilledWhenItWasSeen(t *testing.T) {
+	var spans agenttest.Spans
+	// No time, one in milliseconds, and an end alone.
+	for i, times := range [][2]pcommon.Timestamp{{0, 0}, {1_793_000_000_000, 1_793_000_000_900}, {0, pcommon.NewTimestampFromTime(time.Now())}} {
+		b := agenttest.NewBuilder(uint64(i + 1))
+		chat := b.Add(agenttest.Root, "chat", 0, 0, agenttest.Chat(100, 10))
+		chat.SetStartTimestamp(times[0])
+		chat.SetEndTimestamp(times[1])
+		spans = append(spans, b.Spans...)
+	}
+	sources := sourcesOf(t, spans)
+	assert.Contains(t, cli("", "bill", "--from", "1h", sources[0]).stderr, "leaves out 2 requests with no time")
+	prune(t, sources[3], time.Now().Add(-time.Hour))
+	for _, source := range sources[1:] {
+		assert.EqualValues(t, 300, billOf(t, "--from", "1h", source).Total.InputTokens)
+	}
+}
+
+func prune(t *testing.T, path string, before time.Time) {
+	db, err := database.Open(path)
+	require.NoError(t, err)
+	_, err = db.Prune(t.Context(), pcommon.NewTimestampFromTime(before))
+	require.NoError(t, errors.Join(err, db.Close()))
+}
+
+func TestAnAnswerThatRetentionHasCutSaysSo(t *testing.T) {
+	path := sourcesOf(t, autumn())[3]
+	prune(t, path, time.Date(2026, time.October, 1, 0, 0, 0, 0, time.UTC))
+	assert.Empty(t, cli("", "bill", path).stderr)
+	prune(t, path, time.Date(2026, time.November, 5, 0, 0, 0, 0, time.UTC))
+	for _, command := range []string{"bill", "calls"} {
+		assert.Contains(t, cli("", command, "--from", "2026-11", path).stderr, "retention has deleted records from before 2026-11-05T00:00:00Z")
+		assert.Empty(t, cli("", command, "--from", "2026-11-05", path).stderr)
+	}
+}
+
+func TestOneTraceOfADatabaseIsJoinedWithTheRest(t *testing.T) {
+	paused, resumed, other := agenttest.NewBuilder(1), agenttest.NewBuilder(2), agenttest.NewBuilder(3)
+	resumed.Origin = resumed.Origin.AddDate(0, 0, 20)
+	for i, b := range []*agenttest.Builder{paused, resumed, other} {
+		agent, id := b.Add(agenttest.Root, "agent", 0, 5000, agenttest.Agent("planner")), []string{"c1", "c1", "c2"}[i]
+		if b != resumed {
+			b.Add(agent, "chat", 0, 2000, agenttest.Chat(100, 10, agenttest.Request{Name: "refund", ID: id}))
+		}
+		if b != paused {
+			b.Add(agent, "tool", 2001, 2002, agenttest.Tool("refund", id))
+		}
+	}
+	path := sourcesOf(t, slices.Concat(paused.Spans, resumed.Spans, other.Spans))[3]
+	all := callsOf(t, path)
+	require.Len(t, all, 2)
+	require.Equal(t, resumed.ID.String(), all[0]["answer_trace_id"])
+	for prefix, want := range map[string][]map[string]any{paused.ID.String(): all[:1], resumed.ID.String(): all[:1], other.ID.String(): all[1:], "ac": all, "ad": {}} {
+		assert.Equal(t, want, callsOf(t, "--trace", prefix, path), prefix)
+	}
 }
 
 func TestQueriesThatCannotBeAnswered(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
 )
@@ -49,6 +50,11 @@ func newCallsCommand() *cobra.Command {
 		source, err := q.open(sources, keys, reduction.AnswerReach)
 		if err != nil {
 			return err
+		}
+		if filter.Trace != "" && source.ByTrace {
+			if err := q.narrowToTrace(cmd.Context(), sources[0], filter.Trace, source); err != nil {
+				return fmt.Errorf("%s: %w", database.Name(sources[0]), err)
+			}
 		}
 		filter.Period = q.period
 		out := bill.NewCallWriter(cmd.OutOrStdout(), q.format)

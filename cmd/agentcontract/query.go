@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -29,6 +28,8 @@ type query struct {
 	format, from, to string
 	period           bill.Period
 	loadPolicy       func() (*judge.Policy, error)
+	// needed is the time whose records bear on the answer.
+	needed bill.Period
 }
 
 func newQuery(cmd *cobra.Command) *query {
@@ -66,6 +67,7 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 			}
 		}
 	}
+	q.needed = q.period.Widened(reach)
 	var databases, files []string
 	for _, name := range sources {
 		if database.IsDatasource(name) {
@@ -78,7 +80,7 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 		Options: policy.Options(), ByTrace: len(databases) == 1 && len(files) == 0,
 		Read: func(ctx context.Context, visit func(*ledger.Record) error) error {
 			for _, datasource := range databases {
-				if err := q.readDatabase(ctx, datasource, pcommon.Timestamp(reach), visit); err != nil {
+				if err := q.readDatabase(ctx, datasource, visit); err != nil {
 					return fmt.Errorf("%s: %w", database.Name(datasource), err)
 				}
 			}
@@ -90,16 +92,44 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 	}, nil
 }
 
-func (q *query) readDatabase(ctx context.Context, datasource string, reach pcommon.Timestamp, visit func(*ledger.Record) error) error {
+func (q *query) readDatabase(ctx context.Context, datasource string, visit func(*ledger.Record) error) error {
 	db, err := database.OpenReadOnly(datasource)
 	if err != nil {
 		return err
 	}
-	from, to := q.period.From-min(q.period.From, reach), q.period.To
-	if to != 0 {
-		to += reach
+	defer db.Close()
+	if err := db.Read(ctx, q.needed.From, q.needed.To, visit); err != nil {
+		return err
 	}
-	return errors.Join(db.Read(ctx, from, to, visit), db.Close())
+	deleted, err := db.DeletedBefore(ctx)
+	if q.period.From < deleted {
+		warn(q.cmd.ErrOrStderr(), "%s: retention has deleted records from before %s, so the answer is complete only from then on",
+			database.Name(datasource), deleted.AsTime().Format(time.RFC3339))
+	}
+	return err
+}
+
+// narrowToTrace spares reading the times of a database that cannot bear on the calls of the traces with the prefix.
+func (q *query) narrowToTrace(ctx context.Context, datasource, prefix string, source reduction.Source) error {
+	db, err := database.OpenReadOnly(datasource)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var own bill.Period
+	source.Read = func(ctx context.Context, visit func(*ledger.Record) error) error {
+		return db.ReadTraces(ctx, prefix, func(r *ledger.Record) error {
+			if own.To == 0 {
+				own.From = r.Time
+			}
+			own = bill.Period{From: min(own.From, r.Time), To: max(own.To, r.Time+1)}
+			return visit(r)
+		})
+	}
+	reach, err := reduction.ReachOfCalls(ctx, source)
+	own.To = max(own.To, 1) // With no such trace, there is nothing to read.
+	q.needed = own.Widened(reach)
+	return err
 }
 
 func (q *query) parsePeriod(now time.Time) (err error) {

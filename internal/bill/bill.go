@@ -2,12 +2,16 @@ package bill
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
 )
@@ -22,6 +26,7 @@ type Bill struct {
 	Unpriced []Unpriced `json:"unpriced"`
 
 	by       []string
+	period   Period
 	isPriced bool
 }
 
@@ -64,31 +69,54 @@ type Builder struct {
 	By     []string
 	// Prices may be nil.
 	Prices *price.Table
+	// Top is how many rows are listed, the costliest. Zero is all.
+	Top int
 
 	total    Totals
 	rows     map[string]*Row
 	unpriced map[Unpriced]int
 	values   []string
+	// valued says which keys some request has a value for.
+	valued    []bool
+	otherRows int
+	timeless  int
+}
+
+// Read adds the source's requests that are in the period.
+func (b *Builder) Read(ctx context.Context, source reduction.Source) error {
+	b.rows, b.unpriced, b.valued = map[string]*Row{}, map[Unpriced]int{}, make([]bool, len(b.By))
+	if b.Top == 0 || !slices.Contains(b.By, keyTrace) {
+		return reduction.Requests(ctx, source, b.add)
+	}
+	// There are as many rows as traces, but those of a trace that has passed are final.
+	var trace pcommon.TraceID
+	return reduction.RequestsByTrace(ctx, source, func(r *reduction.Request) error {
+		if r.TraceID != trace && len(b.rows)/2 > b.Top {
+			b.trim()
+		}
+		trace = r.TraceID
+		return b.add(r)
+	})
 }
 
 // separator is in no value, since they are valid UTF-8.
 const separator = "\xff"
 
-// Add counts a request, if it is in the period.
-func (b *Builder) Add(r *reduction.Request) {
+func (b *Builder) add(r *reduction.Request) error {
 	if !b.Period.Includes(r.Time) {
-		return
-	}
-	if b.rows == nil {
-		b.rows, b.unpriced = map[string]*Row{}, map[Unpriced]int{}
+		if !ledger.IsRealTime(r.Time) {
+			b.timeless++
+		}
+		return nil
 	}
 	cost := b.quote(r)
 	if b.total.add(r, cost); len(b.By) == 0 {
-		return
+		return nil
 	}
 	b.values = b.values[:0]
-	for _, key := range b.By {
+	for i, key := range b.By {
 		b.values = append(b.values, strings.ToValidUTF8(valueOfRequest(r, key), ""))
+		b.valued[i] = b.valued[i] || b.values[i] != ""
 	}
 	values := strings.Join(b.values, separator)
 	if b.rows[values] == nil {
@@ -96,6 +124,7 @@ func (b *Builder) Add(r *reduction.Request) {
 		b.rows[values] = &Row{values: values}
 	}
 	b.rows[values].add(r, cost)
+	return nil
 }
 
 func valueOfRequest(r *reduction.Request, key string) string {
@@ -151,16 +180,27 @@ func (t *Totals) finish() {
 	}
 }
 
-// Finish returns the bill, with only its costliest rows unless top is 0.
-func (b *Builder) Finish(top int) *Bill {
-	bill := &Bill{Total: b.total, Rows: slices.AppendSeq([]*Row{}, maps.Values(b.rows)), Unpriced: []Unpriced{}, by: b.By, isPriced: b.Prices != nil}
-	bill.Total.finish()
-	slices.SortFunc(bill.Rows, func(x, y *Row) int {
+// trim forgets the rows that Top leaves out, and returns the rest, the costliest first.
+func (b *Builder) trim() []*Row {
+	rows := slices.AppendSeq([]*Row{}, maps.Values(b.rows))
+	slices.SortFunc(rows, func(x, y *Row) int {
 		return cmp.Or(y.amount.Cmp(x.amount), cmp.Compare(y.InputTokens+y.OutputTokens, x.InputTokens+x.OutputTokens), cmp.Compare(x.values, y.values))
 	})
-	if top > 0 && top < len(bill.Rows) {
-		bill.Rows, bill.OtherRows = bill.Rows[:top], len(bill.Rows)-top
+	if b.Top == 0 || b.Top >= len(rows) {
+		return rows
 	}
+	for _, row := range rows[b.Top:] {
+		delete(b.rows, row.values)
+		b.otherRows++
+	}
+	return rows[:b.Top]
+}
+
+// Finish returns the bill.
+func (b *Builder) Finish() *Bill {
+	rows := b.trim()
+	bill := &Bill{Total: b.total, Rows: rows, OtherRows: b.otherRows, Unpriced: []Unpriced{}, by: b.By, period: b.Period, isPriced: b.Prices != nil}
+	bill.Total.finish()
 	for _, row := range bill.Rows {
 		row.By = map[string]string{}
 		for i, value := range strings.Split(row.values, separator) {
@@ -168,7 +208,7 @@ func (b *Builder) Finish(top int) *Bill {
 		}
 		row.finish()
 	}
-	if top == 0 && len(b.By) > 0 && (b.By[0] == keyDay || b.By[0] == keyMonth) {
+	if b.Top == 0 && len(b.By) > 0 && (b.By[0] == keyDay || b.By[0] == keyMonth) {
 		slices.SortStableFunc(bill.Rows, func(x, y *Row) int { return cmp.Compare(x.By[b.By[0]], y.By[b.By[0]]) })
 	}
 	for model, requests := range b.unpriced {
@@ -181,16 +221,13 @@ func (b *Builder) Finish(top int) *Bill {
 	return bill
 }
 
+// Timeless returns how many requests the period leaves out because they have no real time.
+func (b *Builder) Timeless() int { return b.timeless }
+
 // KeysWithoutValue returns the keys for which no request has a value.
 func (b *Builder) KeysWithoutValue() (keys []string) {
-	found := make([]bool, len(b.By))
-	for values := range b.rows {
-		for i, value := range strings.Split(values, separator) {
-			found[i] = found[i] || value != ""
-		}
-	}
 	for i, key := range b.By {
-		if !found[i] && len(b.rows) > 0 {
+		if !b.valued[i] && len(b.rows) > 0 {
 			keys = append(keys, key)
 		}
 	}

@@ -17,6 +17,14 @@ type Period struct{ From, To pcommon.Timestamp }
 // Includes reports whether the time is in the period.
 func (p Period) Includes(t pcommon.Timestamp) bool { return t >= p.From && (p.To == 0 || t < p.To) }
 
+// Widened returns the period with so much more on each side.
+func (p Period) Widened(by time.Duration) Period {
+	if p.From -= min(p.From, pcommon.Timestamp(by)); p.To != 0 {
+		p.To += pcommon.Timestamp(by)
+	}
+	return p
+}
+
 // The keys that need no dimension. A call has no provider or model.
 const (
 	keyProvider = "provider"

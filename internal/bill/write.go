@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
 )
@@ -122,6 +123,12 @@ func padded(cost *string, decimals int) string {
 
 func (b *Bill) notes() []string {
 	notes := []string{"Input includes the cache, and output the reasoning."}
+	if b.period.From != 0 {
+		notes = append(notes, "Requests count from "+b.period.From.AsTime().Format(time.DateTime)+" UTC.")
+	}
+	if b.period.To != 0 {
+		notes = append(notes, "Requests count until just before "+b.period.To.AsTime().Format(time.DateTime)+" UTC.")
+	}
 	if b.OtherRows > 0 {
 		notes = append(notes, fmt.Sprintf("The total includes %s that --top leaves out.", display.Plural(b.OtherRows, "row")))
 	}

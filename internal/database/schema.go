@@ -23,7 +23,9 @@ CREATE TABLE agent_ledger_records (
 	facts          {bytes},
 	PRIMARY KEY (trace_id, record_id)
 ) {clustered};
-CREATE INDEX agent_ledger_records_time ON agent_ledger_records (time_unix_nano);`,
+CREATE INDEX agent_ledger_records_time ON agent_ledger_records (time_unix_nano);
+CREATE TABLE agent_ledger_retention (deleted_before_unix_nano BIGINT NOT NULL);
+INSERT INTO agent_ledger_retention VALUES (0);`,
 }
 
 var (

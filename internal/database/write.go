@@ -57,27 +57,3 @@ func (db *DB) writeColumns(ctx context.Context, records []*ledger.Record) error 
 }
 
 func signed(t pcommon.Timestamp) int64 { return int64(min(t, math.MaxInt64)) }
-
-// Prune deletes what is older than the time, and returns how many records that was.
-// A trace goes whole or not at all, since an agent's total would bill again without its model calls.
-func (db *DB) Prune(ctx context.Context, before pcommon.Timestamp) (deleted int64, err error) {
-	// Small steps let writers in between. The + 0 and the || '' keep a planner from the wrong index.
-	for _, step := range [...]string{
-		`DELETE FROM agent_ledger_records WHERE trace_id IN (
-			SELECT trace_id FROM agent_ledger_records old WHERE time_unix_nano < $1 AND trace_id <> '' AND NOT EXISTS (
-				SELECT 1 FROM agent_ledger_records WHERE trace_id = old.trace_id AND time_unix_nano + 0 >= $1) LIMIT 2000)`,
-		`DELETE FROM agent_ledger_records WHERE trace_id = '' AND record_id IN (
-			SELECT record_id FROM agent_ledger_records WHERE time_unix_nano < $1 AND trace_id || '' = '' LIMIT 2000)`,
-	} {
-		for rows := int64(1); rows > 0; deleted += rows {
-			result, err := db.sql.ExecContext(ctx, step, signed(before))
-			if err == nil {
-				rows, err = result.RowsAffected()
-			}
-			if err != nil {
-				return deleted, err
-			}
-		}
-	}
-	return deleted, nil
-}

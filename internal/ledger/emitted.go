@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -49,8 +51,10 @@ func FillFromEvent(record, event plog.LogRecord, read *facts.Span, tenant string
 	// Parallel calls can agree in all that was read, so the id takes in the whole event.
 	id := sha256.New()
 	fmt.Fprintf(id, "%q%q%s", tenant, encoded, event.TraceID())
-	for name, value := range event.Attributes().All() {
-		fmt.Fprint(id, name, "\xff", value.AsString(), "\xff")
+	// A backend's export may have them in another order.
+	values := maps.Collect(event.Attributes().All())
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		fmt.Fprint(id, name, "\xff", values[name].AsString(), "\xff")
 	}
 	attributes.PutStr(RecordID, hex.EncodeToString(id.Sum(nil)[:16]))
 }

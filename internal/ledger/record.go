@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"iter"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -37,14 +38,18 @@ const (
 // Record is one row of the ledger. It holds no content.
 type Record struct {
 	ID, Event string
-	Time      pcommon.Timestamp
-	TraceID   pcommon.TraceID
-	SpanID    pcommon.SpanID
+	// Time is when its span ended or, if the span has no real time, when the connector saw it.
+	Time    pcommon.Timestamp
+	TraceID pcommon.TraceID
+	SpanID  pcommon.SpanID
 	// Tenant, Dimensions and Attributes are JSON objects. Tenant is empty where there is none.
 	Tenant, Service, Dimensions, Attributes string
 	// Facts is the encoded facts of some spans, or of one log event.
 	Facts []byte
 }
+
+// IsRealTime is false in 1970, where a time lands that is missing, or was written in another unit than nanoseconds.
+func IsRealTime(t pcommon.Timestamp) bool { return t >= pcommon.Timestamp(365*24*time.Hour) }
 
 // Records yields the ledger's records among the logs, and passes over all others.
 func Records(logs plog.Logs) iter.Seq[*Record] {
@@ -78,6 +83,9 @@ func IsRecord(log plog.LogRecord) bool {
 
 func read(log plog.LogRecord, service string) *Record {
 	r := &Record{Event: storable(log.EventName()), Time: log.Timestamp(), TraceID: log.TraceID(), SpanID: log.SpanID(), Service: service}
+	if !IsRealTime(r.Time) {
+		r.Time = max(r.Time, log.ObservedTimestamp())
+	}
 	dimensions, attributes := map[string]string{}, pcommon.NewValueMap()
 	for name, value := range log.Attributes().All() {
 		switch own, isOurs := strings.CutPrefix(name, attr.Prefix); {

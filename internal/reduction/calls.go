@@ -30,6 +30,18 @@ func Calls(ctx context.Context, source Source, wanted func(*Call) bool, visit fu
 	}, func(item string) error { return visit(readCall(item)) })
 }
 
+// ReachOfCalls returns how far from the source's records others may be that bear on its calls.
+func ReachOfCalls(ctx context.Context, source Source) (time.Duration, error) {
+	reach := resultReach
+	err := source.walk(ctx, callFinder(func(c *Call) {
+		// It may be an answer, await one, or be tried again in another trace.
+		if !c.requested || c.open || c.Failed && c.conversation != 0 {
+			reach = AnswerReach
+		}
+	}))
+	return reach, err
+}
+
 func readCall(item string) *Call {
 	call := new(Call)
 	call.fields(reading(item))

@@ -67,7 +67,15 @@ func (o *Origin) fields(c *codec) {
 	list(c, &o.witnesses, number)
 }
 
+// setTimes keeps the time of the record where the span has no real one, since no month's bill would include it.
 func (o *Origin) setTimes(start, end pcommon.Timestamp) {
+	switch {
+	case ledger.IsRealTime(start):
+	case ledger.IsRealTime(end):
+		start = end
+	case ledger.IsRealTime(o.Time):
+		start = o.Time
+	}
 	o.Time = min(cmp.Or(start, end), lastTime)
 	o.end = min(max(o.Time, end), lastTime)
 }

@@ -24,6 +24,28 @@ func Requests(ctx context.Context, source Source, visit func(*Request) error) er
 	return j.window.release(endOfTime, j.leave)
 }
 
+// RequestsByTrace is Requests with those of each trace together, which takes one more sort.
+func RequestsByTrace(ctx context.Context, source Source, visit func(*Request) error) error {
+	return sorted(ctx, func(ctx context.Context, add func(string)) error {
+		var c codec
+		var position uint64 // It keeps equal requests from being taken for repeats.
+		return Requests(ctx, source, func(r *Request) error {
+			position++
+			c.bytes(r.TraceID[:])
+			number(&c, &position)
+			r.fields(&c)
+			add(c.take())
+			return ctx.Err()
+		})
+	}, func(item string) error {
+		r, c := new(Request), reading(item)
+		c.bytes(r.TraceID[:])
+		number(c, new(uint64))
+		r.fields(c)
+		return visit(r)
+	})
+}
+
 // requestsByTime adds the source's requests, having joined those with one response id.
 func (s *Source) requestsByTime(ctx context.Context, add func(string)) error {
 	var out codec

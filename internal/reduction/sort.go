@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"os"
 
 	"github.com/lanrat/extsort"
 	"golang.org/x/sync/errgroup"
@@ -16,7 +17,8 @@ const sortedInMemory = 16_000
 func sorted(ctx context.Context, fill func(ctx context.Context, add func(string)) error, visit func(string) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	in := make(chan string, 1024)
-	sorter, out, failure := extsort.Strings(in, &extsort.Config{ChunkSize: sortedInMemory, NumWorkers: 1, SortedChanBuffSize: 1024})
+	// Left to itself, the sorter prefers /var/tmp even to TMPDIR.
+	sorter, out, failure := extsort.Strings(in, &extsort.Config{ChunkSize: sortedInMemory, NumWorkers: 1, SortedChanBuffSize: 1024, TempFilesDir: os.Getenv("TMPDIR")})
 	group.Go(func() error {
 		err := fill(ctx, func(item string) {
 			select {
@@ -44,7 +46,7 @@ func sorted(ctx context.Context, fill func(ctx context.Context, add func(string)
 			}
 		}
 		if err := <-failure; err != nil {
-			return fmt.Errorf("cannot sort the records in a temporary file: %w", err)
+			return fmt.Errorf("cannot sort the records in a temporary file, whose directory TMPDIR can name: %w", err)
 		}
 		return nil
 	})

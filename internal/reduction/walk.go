@@ -137,7 +137,7 @@ func decode(into []facts.Span, record *ledger.Record) ([]facts.Span, error) {
 }
 
 func originOf(r *ledger.Record) Origin {
-	return Origin{Tenant: r.Tenant, Dimensions: r.Dimensions, Service: r.Service, TraceID: r.TraceID}
+	return Origin{Tenant: r.Tenant, Dimensions: r.Dimensions, Service: r.Service, TraceID: r.TraceID, Time: r.Time}
 }
 
 func (r *rebuilder) flush() error {
