@@ -58,7 +58,7 @@ func stored(t *testing.T, path string) map[string]string {
 	require.NoError(t, err)
 	defer db.Close()
 	teams := map[string]string{}
-	require.NoError(t, db.Read(t.Context(), 0, 0, func(r *ledger.Record) error {
+	require.NoError(t, db.Read(t.Context(), database.Selection{}, func(r *ledger.Record) error {
 		teams[r.ID] += ledger.Pairs(r.Dimensions)["team"]
 		return nil
 	}))

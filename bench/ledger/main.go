@@ -10,11 +10,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 )
 
 var (
-	millionOnly = flag.Bool("million", false, "leave out the ledger of ten million records, which takes most of the time and 7 GB of disk")
+	millionOnly = flag.Bool("million", false, "measure every kind of query on a million records, in place of the ledger of ten million, which needs 8 GB of disk")
 	keep        = flag.String("keep", "", "write the ledgers into this new directory, and leave them there")
 )
 
@@ -44,6 +45,7 @@ type benchmark struct {
 func run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	debug.SetGCPercent(400) // The samples would be marked again and again.
 	b := &benchmark{dir: *keep}
 	if b.dir != "" {
 		err = os.Mkdir(b.dir, 0o700)
@@ -60,13 +62,13 @@ func run() (err error) {
 	if err = b.export(ctx, newMonth(b.samples, 1_000_000), filepath.Join(b.dir, "empty.db")); err != nil {
 		return err
 	}
-	one, err := b.ledger(ctx, 1_000_000, true)
+	one, err := b.ledger(ctx, 1_000_000)
 	if err != nil {
 		return err
 	}
 	b.expect(one.wall < maxWall && one.peakMiB < maxMiB, "the bill of a million records in under %s and %d MiB", maxWall, maxMiB)
 	if !*millionOnly {
-		ten, err := b.ledger(ctx, 10_000_000, false)
+		ten, err := b.ledger(ctx, 10_000_000)
 		if err != nil {
 			return err
 		}
@@ -84,8 +86,9 @@ func (b *benchmark) expect(held bool, target string, arguments ...any) {
 }
 
 // ledger measures all that is done with one ledger, and returns the cost of its bill.
-func (b *benchmark) ledger(ctx context.Context, records int, withOtherQueries bool) (cost, error) {
+func (b *benchmark) ledger(ctx context.Context, records int) (cost, error) {
 	m, path, start := newMonth(b.samples, records), filepath.Join(b.dir, fmt.Sprint(records, ".db")), time.Now()
+	cpu := ownCPU()
 	if err := m.load(ctx, path); err != nil {
 		return cost{}, err
 	}
@@ -93,9 +96,9 @@ func (b *benchmark) ledger(ctx context.Context, records int, withOtherQueries bo
 	if err != nil {
 		return cost{}, err
 	}
-	fmt.Printf("%d records of %d runs, %d MiB, loaded in %.0f s\n", m.records, m.runs, info.Size()>>20, time.Since(start).Seconds())
+	fmt.Printf("%d records of %d runs, %d MiB, loaded in %.0f s with %.0f s of CPU\n", m.records, m.runs, info.Size()>>20, time.Since(start).Seconds(), (ownCPU() - cpu).Seconds())
 	spent, err := measure(ctx, m.byTeam("bill --by team", 0, m.runs, path))
-	if err == nil && withOtherQueries {
+	if err == nil && *millionOnly {
 		err = b.otherQueries(ctx, m, path)
 	}
 	if err != nil {
@@ -130,9 +133,10 @@ func measure(ctx context.Context, q query) (cost, error) {
 }
 
 func (b *benchmark) export(ctx context.Context, m *month, path string) error {
-	rate, err := m.export(ctx, path)
+	records, spent, err := m.export(ctx, path)
 	if err == nil {
-		fmt.Printf("  %-34s %6.0f records a second\n", "exporter", rate)
+		rate := float64(records) / spent.wall.Seconds()
+		fmt.Printf("  %-34s %6.0f records a second, %.0f a second of CPU\n", "exporter", rate, float64(records)/spent.cpu.Seconds())
 		b.expect(rate >= minRecordsPerSecond, "%d records a second into %s", minRecordsPerSecond, filepath.Base(path))
 	}
 	return err

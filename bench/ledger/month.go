@@ -40,9 +40,9 @@ func (m *month) start(run int) time.Time {
 	return time.Date(2026, time.November, 1, 0, 0, 0, 0, time.UTC).Add(30 * 24 * time.Hour / time.Duration(m.runs) * time.Duration(run))
 }
 
-// laneBits divides the trace ids into 256 ranges. Each run of the month takes the next id of a random one, which
+// laneBits divides the trace ids into 32 ranges. Each run of the month takes the next id of a random one, which
 // loads several times as fast as random ids do, and still leaves the rows out of order. Later runs have random ids.
-const laneBits = 8
+const laneBits = 5
 
 func (m *month) traceID(run int) (id pcommon.TraceID) {
 	rng := rand.NewPCG(uint64(run), 1)

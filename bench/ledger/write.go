@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.opentelemetry.io/collector/component/componenttest"
@@ -20,7 +21,7 @@ import (
 func withExporter(ctx context.Context, path string, work func(exporter.Logs) error) error {
 	factory := agentledgersqlexporter.NewFactory()
 	config := factory.CreateDefaultConfig().(*agentledgersqlexporter.Config)
-	config.Datasource = configopaque.String(path)
+	config.Datasource, config.Timeout.Timeout = configopaque.String(path), 0
 	e, err := factory.CreateLogs(ctx, exportertest.NewNopSettings(factory.Type()), config)
 	if err != nil {
 		return err
@@ -33,7 +34,7 @@ func withExporter(ctx context.Context, path string, work func(exporter.Logs) err
 
 // load writes the month as fast as it goes: in large batches, of which one is made while another is written.
 func (m *month) load(ctx context.Context, path string) error {
-	const runsPerBatch = 5000
+	const runsPerBatch = 1500
 	return withExporter(ctx, path, func(e exporter.Logs) error {
 		var next atomic.Int64
 		group, ctx := errgroup.WithContext(ctx)
@@ -54,23 +55,27 @@ func (m *month) load(ctx context.Context, path string) error {
 }
 
 // runsPerCommit is about a hundred records. Each commit waits for the disk.
-const runsPerCommit = 10
+const runsPerCommit = 16
 
-// export sends the runs that follow the month, one batch at a time, and returns the records taken a second.
-func (m *month) export(ctx context.Context, path string) (rate float64, err error) {
-	var records int
-	var took time.Duration
+// export sends the runs that follow the month, one batch at a time, and returns what the exporter took for how many records.
+func (m *month) export(ctx context.Context, path string) (records int, spent cost, err error) {
 	err = withExporter(ctx, path, func(e exporter.Logs) (err error) {
-		for first := m.runs; records < 50_000 && err == nil; first += runsPerCommit {
+		for first := m.runs; records < 40_000 && err == nil; first += runsPerCommit {
 			logs := m.batch(first, runsPerCommit)
 			records += logs.LogRecordCount()
-			start := time.Now()
+			start, cpu := time.Now(), ownCPU()
 			err = e.ConsumeLogs(ctx, logs)
-			took += time.Since(start)
+			spent.wall, spent.cpu = spent.wall+time.Since(start), spent.cpu+ownCPU()-cpu
 		}
 		return err
 	})
-	return float64(records) / took.Seconds(), err
+	return records, spent, err
+}
+
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on a bad argument.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // writeLines writes the month as the file exporter would.

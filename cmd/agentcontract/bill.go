@@ -29,6 +29,7 @@ func newBillCommand() *cobra.Command {
 	var builder bill.Builder
 	var pricePaths []string
 	q := newQuery(cmd)
+	q.withoutCalls = true
 	cmd.Flags().StringArrayVar(&builder.By, "by", nil, "group by a dimension, service.name, provider, model, agent, trace, day or month; may be repeated")
 	cmd.Flags().StringArrayVar(&pricePaths, "prices", nil, "add costs, by this file in genai-prices' format; may be repeated, and a later file wins")
 	cmd.Flags().IntVar(&builder.Top, "top", 0, "list only so many rows, the costliest")

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +31,8 @@ type query struct {
 	period           bill.Period
 	loadPolicy       func() (*judge.Policy, error)
 	// needed is the time whose records bear on the answer.
-	needed bill.Period
+	needed       bill.Period
+	withoutCalls bool
 }
 
 func newQuery(cmd *cobra.Command) *query {
@@ -67,6 +70,7 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 			}
 		}
 	}
+	collectGarbageLessOften()
 	q.needed = q.period.Widened(reach)
 	var databases, files []string
 	for _, name := range sources {
@@ -87,9 +91,21 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 			if len(files) == 0 {
 				return nil
 			}
-			return readRecords(ctx, &input{cmd: q.cmd, paths: files, policy: policy}, dimensions, visit)
+			return readRecords(ctx, &input{cmd: q.cmd, paths: files, policy: policy}, dimensions, func(r *ledger.Record) error {
+				if r.Event == ledger.FindingEvent || r.Event == ledger.CallEvent && q.withoutCalls {
+					return nil
+				}
+				return visit(r)
+			})
 		},
 	}, nil
+}
+
+// collectGarbageLessOften trades some memory for time, unless the user has chosen. A query holds little, and allocates much.
+func collectGarbageLessOften() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 }
 
 func (q *query) readDatabase(ctx context.Context, datasource string, visit func(*ledger.Record) error) error {
@@ -98,7 +114,7 @@ func (q *query) readDatabase(ctx context.Context, datasource string, visit func(
 		return err
 	}
 	defer db.Close()
-	if err := db.Read(ctx, q.needed.From, q.needed.To, visit); err != nil {
+	if err := db.Read(ctx, database.Selection{From: q.needed.From, To: q.needed.To, WithoutCalls: q.withoutCalls}, visit); err != nil {
 		return err
 	}
 	deleted, err := db.DeletedBefore(ctx)
@@ -118,7 +134,7 @@ func (q *query) narrowToTrace(ctx context.Context, datasource, prefix string, so
 	defer db.Close()
 	var own bill.Period
 	source.Read = func(ctx context.Context, visit func(*ledger.Record) error) error {
-		return db.ReadTraces(ctx, prefix, func(r *ledger.Record) error {
+		return db.Read(ctx, database.Selection{Trace: prefix}, func(r *ledger.Record) error {
 			if own.To == 0 {
 				own.From = r.Time
 			}

@@ -1,6 +1,8 @@
 package database
 
 import (
+	"context"
+	"database/sql"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -17,13 +19,13 @@ func newLedger(t *testing.T) *DB {
 	db, err := Open(filepath.Join(t.TempDir(), "ledger.db"))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	require.ErrorIs(t, db.Read(t.Context(), 0, 0, nil), errNoLedger)
+	require.ErrorIs(t, db.Read(t.Context(), Selection{}, nil), errNoLedger)
 	require.NoError(t, db.Migrate(t.Context()))
 	return db
 }
 
 func ids(t *testing.T, db *DB, from, to pcommon.Timestamp) (found []string) {
-	require.NoError(t, db.Read(t.Context(), from, to, func(r *ledger.Record) error {
+	require.NoError(t, db.Read(t.Context(), Selection{From: from, To: to}, func(r *ledger.Record) error {
 		found = append(found, r.ID)
 		return nil
 	}))
@@ -39,6 +41,14 @@ func TestAPeriodGivesWholeTraces(t *testing.T) {
 	}))
 	assert.ElementsMatch(t, []string{"log within", "a early", "a within"}, ids(t, db, 20, 30))
 	assert.Equal(t, []string{"b"}, ids(t, db, 30, 0))
+}
+
+func TestATimeoutIsNamed(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	assert.ErrorIs(t, newLedger(t).inTransaction(ctx, func(*sql.Tx) error {
+		cancel()
+		return sql.ErrTxDone
+	}), context.Canceled)
 }
 
 func TestAFullDiskLosesNothing(t *testing.T) {

@@ -6,29 +6,43 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
-// Read visits, trace by trace, all but the findings of each trace that has a record from the one time until the other.
-// A time of zero is no bound. It sees the ledger as it was when it began.
-func (db *DB) Read(ctx context.Context, from, to pcommon.Timestamp, visit func(*ledger.Record) error) error {
-	if from == 0 && to == 0 {
-		return db.read(ctx, visit, "")
+// Selection says what to read. Its zero value is all but the findings.
+type Selection struct {
+	// From and To select each trace that has a record from the one time until the other. A time of zero is no bound.
+	From, To pcommon.Timestamp
+	// Trace is the start of a trace id, in lower case.
+	Trace string
+	// WithoutCalls leaves out the call records of spans.
+	WithoutCalls bool
+}
+
+func (s *Selection) where() (condition string, arguments []any) {
+	bind := func(value any) string {
+		arguments = append(arguments, value)
+		return "$" + strconv.Itoa(len(arguments))
 	}
-	const within = "time_unix_nano BETWEEN $2 AND $3"
-	return db.read(ctx, visit, " AND trace_id IN (SELECT trace_id FROM agent_ledger_records WHERE "+within+") AND (trace_id <> '' OR "+within+")",
-		signed(from), signed(to-1)) // Zero wraps round to the last time there is.
+	if condition = "event <> " + bind(ledger.FindingEvent); s.WithoutCalls {
+		condition += " AND event <> " + bind(ledger.CallEvent)
+	}
+	if s.Trace != "" {
+		condition += " AND trace_id >= " + bind(s.Trace) + " AND trace_id < " + bind(s.Trace+"g")
+	}
+	if s.From != 0 || s.To != 0 {
+		within := "time_unix_nano BETWEEN " + bind(signed(s.From)) + " AND " + bind(signed(s.To-1)) // Zero wraps round to the last time there is.
+		condition += " AND trace_id IN (SELECT trace_id FROM agent_ledger_records WHERE " + within + ") AND (trace_id <> '' OR " + within + ")"
+	}
+	return condition, arguments
 }
 
-// ReadTraces is Read for the traces whose id, in lower case, has the prefix.
-func (db *DB) ReadTraces(ctx context.Context, prefix string, visit func(*ledger.Record) error) error {
-	return db.read(ctx, visit, " AND trace_id >= $2 AND trace_id < $3", prefix, prefix+"g")
-}
-
-func (db *DB) read(ctx context.Context, visit func(*ledger.Record) error, condition string, arguments ...any) error {
+// Read visits the records, trace by trace. It sees the ledger as it was when it began.
+func (db *DB) Read(ctx context.Context, selection Selection, visit func(*ledger.Record) error) error {
 	tx, err := db.sql.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return err
@@ -37,8 +51,9 @@ func (db *DB) read(ctx context.Context, visit func(*ledger.Record) error, condit
 	if version, err := db.version(ctx, tx); err != nil || version == 0 {
 		return cmp.Or(err, errNoLedger)
 	}
-	const query = "SELECT trace_id, record_id, time_unix_nano, event, span_id, tenant, service, dimensions, attributes, facts FROM agent_ledger_records WHERE event <> $1"
-	rows, err := tx.QueryContext(ctx, query+condition+" ORDER BY trace_id", append([]any{ledger.FindingEvent}, arguments...)...)
+	const query = "SELECT trace_id, record_id, time_unix_nano, event, span_id, tenant, service, dimensions, attributes, facts FROM agent_ledger_records WHERE "
+	condition, arguments := selection.where()
+	rows, err := tx.QueryContext(ctx, query+condition+" ORDER BY trace_id", arguments...)
 	if err != nil {
 		return err
 	}

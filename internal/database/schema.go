@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -90,9 +91,13 @@ func (db *DB) inTransaction(ctx context.Context, work func(*sql.Tx) error) error
 	if err != nil {
 		return err
 	}
-	if err := work(tx); err != nil {
-		_ = tx.Rollback() // The first error says more.
-		return err
+	if err = work(tx); err == nil {
+		err = tx.Commit()
 	}
-	return tx.Commit()
+	if err == nil {
+		return nil
+	}
+	_ = tx.Rollback() // The first error says more.
+	// After a timeout, it would say only that the transaction is over.
+	return cmp.Or(ctx.Err(), err)
 }

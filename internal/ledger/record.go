@@ -5,9 +5,12 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
@@ -86,7 +89,7 @@ func read(log plog.LogRecord, service string) *Record {
 	if !IsRealTime(r.Time) {
 		r.Time = max(r.Time, log.ObservedTimestamp())
 	}
-	dimensions, attributes := map[string]string{}, pcommon.NewValueMap()
+	dimensions, attributes := map[string]string{}, append(make([]byte, 0, 512), '{')
 	for name, value := range log.Attributes().All() {
 		switch own, isOurs := strings.CutPrefix(name, attr.Prefix); {
 		case name == RecordID:
@@ -99,12 +102,16 @@ func read(log plog.LogRecord, service string) *Record {
 				r.Facts = []byte{0} // No encoding starts so, and the reduction reports it.
 			}
 		case isOurs:
-			value.CopyTo(attributes.Map().PutEmpty(own))
+			if attributes = appendName(attributes, own); value.Type() == pcommon.ValueTypeInt || value.Type() == pcommon.ValueTypeBool {
+				attributes = append(attributes, value.AsString()...)
+			} else {
+				attributes = appendText(attributes, value.AsString())
+			}
 		default:
 			dimensions[name] = attr.Label(value.AsString())
 		}
 	}
-	r.Dimensions, r.Attributes = Object(dimensions), attributes.AsString()
+	r.Dimensions, r.Attributes = Object(dimensions), string(append(attributes, '}'))
 	return r
 }
 
@@ -113,11 +120,24 @@ func storable(text string) string { return strings.ReplaceAll(attr.Label(text), 
 
 // Object returns the pairs as JSON, in order of key.
 func Object(pairs map[string]string) string {
-	if len(pairs) == 0 {
-		return "{}"
+	object := append(make([]byte, 0, 128), '{')
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		object = appendText(appendName(object, name), pairs[name])
 	}
-	encoded, _ := json.Marshal(pairs) // Texts never fail.
-	return string(encoded)
+	return string(append(object, '}'))
+}
+
+// appendName starts a member of an open object. It is several times as fast as marshalling a map.
+func appendName(object []byte, name string) []byte {
+	if len(object) > 1 {
+		object = append(object, ',')
+	}
+	return append(appendText(object, name), ':')
+}
+
+func appendText(encoded []byte, text string) []byte {
+	encoded, _ = jsontext.AppendQuote(encoded, text) // It replaces invalid UTF-8, and that is its only error.
+	return encoded
 }
 
 // Pairs is the reverse of Object. It is empty for anything else.

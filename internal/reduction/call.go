@@ -46,7 +46,9 @@ func (call *Call) fields(c *codec) {
 	number(c, &call.Outcome)
 	number(c, &call.Attempts)
 	c.flags(&call.Failed, &call.Doubtful, &call.requested, &call.open, &call.paused, &call.resumed, &call.isResult, &call.ignored)
-	list(c, &call.resultIDs, func(c *codec, id *string) { c.texts(id) })
+	for i := range list(c, &call.resultIDs) {
+		c.texts(&call.resultIDs[i])
+	}
 }
 
 // callFinder finds the calls, and the answers to calls, in traces and log events.

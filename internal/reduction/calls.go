@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -32,14 +33,17 @@ func Calls(ctx context.Context, source Source, wanted func(*Call) bool, visit fu
 
 // ReachOfCalls returns how far from the source's records others may be that bear on its calls.
 func ReachOfCalls(ctx context.Context, source Source) (time.Duration, error) {
-	reach := resultReach
-	err := source.walk(ctx, callFinder(func(c *Call) {
+	var far atomic.Bool
+	finder := callFinder(func(c *Call) {
 		// It may be an answer, await one, or be tried again in another trace.
 		if !c.requested || c.open || c.Failed && c.conversation != 0 {
-			reach = AnswerReach
+			far.Store(true)
 		}
-	}))
-	return reach, err
+	})
+	if err := source.walk(ctx, func() visitor { return finder }); err != nil || far.Load() {
+		return AnswerReach, err
+	}
+	return resultReach, nil
 }
 
 func readCall(item string) *Call {
@@ -49,11 +53,13 @@ func readCall(item string) *Call {
 }
 
 func (s *Source) callsByTime(ctx context.Context, add func(string)) error {
-	var c codec
-	return s.walk(ctx, callFinder(func(call *Call) {
-		call.fields(&c)
-		add(c.take())
-	}))
+	return s.walk(ctx, func() visitor {
+		var c codec
+		return callFinder(func(call *Call) {
+			call.fields(&c)
+			add(c.take())
+		})
+	})
 }
 
 // callJoiner takes calls and results in order of time.

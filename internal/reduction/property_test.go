@@ -3,6 +3,7 @@ package reduction_test
 import (
 	"cmp"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -68,6 +69,23 @@ func TestMoreThanFitsInMemory(t *testing.T) {
 	got := r.calls()
 	assert.Len(t, got, calls)
 	assert.True(t, slices.IsSortedFunc(got, func(a, b *reduction.Call) int { return cmp.Compare(a.Time, b.Time) }))
+}
+
+func TestLogEventsWithNoTraceAreManyBatches(t *testing.T) {
+	r, b := newRig(t), agenttest.NewBuilder(1)
+	for i := range 1000 {
+		r.log(b.At(i), "claude_code.api_request", agenttest.Attributes{"input_tokens": 3, "output_tokens": 1})
+	}
+	assert.Equal(t, agenttest.Tokens{Input: 3000, Output: 1000}, r.bill().total())
+}
+
+func TestTMPDIRSaysWhereToSort(t *testing.T) {
+	r := newRig(t)
+	for i := range 40_000 {
+		r.records = append(r.records, &ledger.Record{ID: strconv.Itoa(i)})
+	}
+	t.Setenv("TMPDIR", os.DevNull)
+	assert.ErrorContains(t, reduction.Requests(t.Context(), r.source(), nil), "TMPDIR")
 }
 
 func TestRecordsWithoutFacts(t *testing.T) {

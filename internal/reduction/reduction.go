@@ -64,7 +64,9 @@ func (o *Origin) fields(c *codec) {
 	c.texts(&o.Tenant, &o.Dimensions, &o.Service, &o.Agent, &o.logID)
 	number(c, &o.end)
 	number(c, &o.conversation)
-	list(c, &o.witnesses, number)
+	for i := range list(c, &o.witnesses) {
+		number(c, &o.witnesses[i])
+	}
 }
 
 // setTimes keeps the time of the record where the span has no real one, since no month's bill would include it.

@@ -44,7 +44,7 @@ func (r *Request) fields(c *codec) {
 	number(c, &r.stated[facts.Output])
 }
 
-// requestFinder finds the requests in traces and log events.
+// requestFinder finds the requests in traces and log events. None outlasts the call.
 type requestFinder func(*Request)
 
 func (found requestFinder) event(e *facts.Span, origin Origin) {
@@ -61,6 +61,7 @@ func (found requestFinder) event(e *facts.Span, origin Origin) {
 }
 
 func (found requestFinder) trace(t *trace) {
+	r := &t.found
 	var doubted map[*model.Node]bool
 	for _, f := range rules.CheckBill(t.Trace) {
 		if f.Rule == rules.SpanUnread && !f.Node.Is(facts.LooksLikeModel) || f.Rule == rules.AgentUsageHigh && f.Node.Is(facts.LifetimeTotal) {
@@ -81,7 +82,7 @@ func (found requestFinder) trace(t *trace) {
 			continue
 		}
 		biller := m.Spans[max(0, slices.IndexFunc(m.Spans, func(n *model.Node) bool { return n.Bill.Any() }))]
-		r := t.request(biller, bill, doubtful)
+		*r = t.request(biller, bill, doubtful)
 		r.setTimes(m.Start, m.End)
 		for _, n := range m.Spans {
 			r.requestID, r.isPoll = cmp.Or(r.requestID, n.RequestID), r.isPoll || n.Is(facts.Poll)
@@ -93,17 +94,17 @@ func (found requestFinder) trace(t *trace) {
 	}
 	for _, n := range t.Nodes {
 		if n.ModelCall == nil && (n.Bill.Any() || doubted[n]) {
-			r := t.request(n, n.Bill, doubted[n])
+			*r = t.request(n, n.Bill, doubted[n])
 			r.IsSum, r.responseID = n.Role != facts.Tool, ""
 			found(r)
 		}
 	}
 }
 
-func (t *trace) request(n *model.Node, bill facts.Usage, doubtful bool) *Request {
+func (t *trace) request(n *model.Node, bill facts.Usage, doubtful bool) Request {
 	who := n.Attribution()
-	r := &Request{Origin: t.origin(n), Provider: who.Provider, Model: who.Model, Tokens: bill, Doubtful: doubtful, span: n.ID, responseID: who.ResponseID}
-	r.witnesses = []uint32{n.Scope}
+	r := Request{Origin: t.origin(n), Provider: who.Provider, Model: who.Model, Tokens: bill, Doubtful: doubtful, span: n.ID, responseID: who.ResponseID}
+	r.witnesses = append(t.found.witnesses[:0], n.Scope)
 	for _, total := range facts.Totals {
 		r.stated[total] = min(n.Usage[total], bill[total])
 	}

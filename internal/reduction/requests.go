@@ -14,14 +14,16 @@ import (
 // Requests visits each request of the source once, in no stated order.
 func Requests(ctx context.Context, source Source, visit func(*Request) error) error {
 	j := requestJoiner{visit: visit}
-	if err := sorted(ctx, source.requestsByTime, func(item string) error {
-		r := new(Request)
-		r.fields(reading(item))
-		return j.add(r)
-	}); err != nil {
+	if err := sorted(ctx, source.requestsByTime, func(item string) error { return j.add(readRequest(item)) }); err != nil {
 		return err
 	}
 	return j.window.release(endOfTime, j.leave)
+}
+
+func readRequest(item string) *Request {
+	r := new(Request)
+	r.fields(reading(item))
+	return r
 }
 
 // RequestsByTrace is Requests with those of each trace together, which takes one more sort.
@@ -48,27 +50,24 @@ func RequestsByTrace(ctx context.Context, source Source, visit func(*Request) er
 
 // requestsByTime adds the source's requests, having joined those with one response id.
 func (s *Source) requestsByTime(ctx context.Context, add func(string)) error {
-	var out codec
-	responses := responseJoiner{done: func(r *Request) {
-		r.fields(&out)
-		add(out.take())
-	}}
+	responses := responseJoiner{done: add}
 	err := sorted(ctx, func(ctx context.Context, addByResponse func(string)) error {
-		var c codec
-		return s.walk(ctx, requestFinder(func(r *Request) {
-			to := add
-			if r.responseID != "" {
-				c.texts(&r.responseID, &r.Tenant)
-				to = addByResponse
-			}
-			r.fields(&c)
-			to(c.take())
-		}))
+		return s.walk(ctx, func() visitor {
+			var c codec
+			return requestFinder(func(r *Request) {
+				to := add
+				if r.responseID != "" {
+					c.texts(&r.responseID, &r.Tenant)
+					to = addByResponse
+				}
+				r.fields(&c)
+				to(c.take())
+			})
+		})
 	}, func(item string) error {
-		r, c := new(Request), reading(item)
-		c.texts(&r.responseID, &r.Tenant)
-		r.fields(c)
-		responses.add(r)
+		c := reading(item)
+		c.texts(new(string), new(string))
+		responses.add(item[:len(item)-len(c.unread)], c.unread)
 		return nil
 	})
 	responses.flush()
@@ -77,8 +76,11 @@ func (s *Source) requestsByTime(ctx context.Context, add func(string)) error {
 
 // responseJoiner takes requests in order of response id, and then of time.
 type responseJoiner struct {
-	same []response
-	done func(*Request)
+	// key is the response id and the tenant. While only one request has it, that one is left encoded.
+	key, only string
+	same      []response
+	out       codec
+	done      func(encoded string)
 }
 
 // response is a request, and when it was last recorded.
@@ -90,10 +92,20 @@ type response struct {
 // reusedID matches Ollama's ids, of which there are only a thousand.
 var reusedID = regexp.MustCompile(`^(chat)?cmpl-\d{1,3}$`)
 
-func (j *responseJoiner) add(r *Request) {
-	if len(j.same) > 0 && (j.same[0].responseID != r.responseID || j.same[0].Tenant != r.Tenant) || len(j.same) == maxNeighbours {
+func (j *responseJoiner) add(key, encoded string) {
+	if key != j.key || len(j.same) == maxNeighbours {
 		j.flush()
+		j.key, j.only = key, encoded
+		return
 	}
+	if j.only != "" {
+		j.join(readRequest(j.only))
+		j.only = ""
+	}
+	j.join(readRequest(encoded))
+}
+
+func (j *responseJoiner) join(r *Request) {
 	for i := range j.same {
 		earlier := &j.same[i]
 		switch together := earlier.overlaps(&r.Origin); {
@@ -114,10 +126,14 @@ func (j *responseJoiner) add(r *Request) {
 }
 
 func (j *responseJoiner) flush() {
-	for _, r := range j.same {
-		j.done(r.Request)
+	if j.only != "" {
+		j.done(j.only)
 	}
-	j.same = j.same[:0]
+	for _, r := range j.same {
+		r.fields(&j.out)
+		j.done(j.out.take())
+	}
+	j.only, j.same = "", j.same[:0]
 }
 
 // requestJoiner takes requests in order of time, and joins those that have no response id in common.

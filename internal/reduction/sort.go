@@ -13,7 +13,7 @@ import (
 // sortedInMemory is how many items are sorted at a time. More go through a temporary file.
 const sortedInMemory = 16_000
 
-// sorted visits what fill adds, in order, and a repeat only once. fill runs in a goroutine of its own.
+// sorted visits what fill adds, in order, and a repeat only once. fill runs in a goroutine of its own, and may add from several.
 func sorted(ctx context.Context, fill func(ctx context.Context, add func(string)) error, visit func(string) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	in := make(chan string, 1024)
@@ -91,9 +91,18 @@ func number[T ~uint8 | ~uint32 | ~uint64 | ~int | ~int64](c *codec, field *T) {
 		c.written = binary.AppendUvarint(c.written, uint64(*field))
 		return
 	}
-	var raw [binary.MaxVarintLen64]byte
-	value, size := binary.Uvarint(raw[:copy(raw[:], c.unread)])
-	*field, c.unread = T(value), c.unread[size:]
+	*field = T(c.uvarint())
+}
+
+// uvarint is binary.Uvarint for a string.
+func (c *codec) uvarint() (value uint64) {
+	for i := 0; ; i++ {
+		b := c.unread[i]
+		if value |= uint64(b&0x7f) << (7 * i); b < 0x80 {
+			c.unread = c.unread[i+1:]
+			return value
+		}
+	}
 }
 
 func (c *codec) flags(fields ...*bool) {
@@ -111,21 +120,20 @@ func (c *codec) flags(fields ...*bool) {
 
 func (c *codec) texts(fields ...*string) {
 	for _, field := range fields {
-		size := len(*field)
-		if number(c, &size); c.reading {
+		if c.reading {
+			size := c.uvarint()
 			*field, c.unread = c.unread[:size], c.unread[size:]
 		} else {
-			c.written = append(c.written, *field...)
+			c.written = append(binary.AppendUvarint(c.written, uint64(len(*field))), *field...)
 		}
 	}
 }
 
-func list[T any](c *codec, field *[]T, element func(*codec, *T)) {
+// list is for the length of a list. The caller goes through the elements that it returns.
+func list[T any](c *codec, field *[]T) []T {
 	size := len(*field)
 	if number(c, &size); c.reading && size > 0 {
 		*field = make([]T, size)
 	}
-	for i := range size {
-		element(c, &(*field)[i])
-	}
+	return *field
 }

@@ -25,6 +25,13 @@ type trace struct {
 	// inherited and conversations are by position in Nodes. inherited is nil if no span has any.
 	inherited     [][]facts.Attribute
 	conversations []uint32
+	// found is reused for each request.
+	found Request
+	// agreed is what origin last found to need no change.
+	agreed struct {
+		dimensions string
+		inherited  []facts.Attribute
+	}
 }
 
 // maxReusedSpans keeps one large trace from slowing down all that follow.
@@ -102,7 +109,7 @@ func (t *trace) complete(continued []facts.Span) {
 
 // inherit passes attributes and conversations down the whole tree, which no one gateway may have seen.
 func (t *trace) inherit() {
-	t.inherited, t.conversations = nil, t.conversations[:0]
+	t.inherited, t.conversations, t.agreed.inherited = nil, t.conversations[:0], nil
 	var only uint32
 	several, inherits := false, false
 	for _, n := range t.Nodes {
@@ -130,8 +137,12 @@ func (t *trace) origin(n *model.Node) Origin {
 	if o.setTimes(n.Start, n.End); t.inherited == nil {
 		return o
 	}
+	inherited := t.inherited[n.Position()]
+	if o.Dimensions == t.agreed.dimensions && slices.Equal(inherited, t.agreed.inherited) {
+		return o
+	}
 	var pairs map[string]string
-	for _, a := range t.inherited[n.Position()] {
+	for _, a := range inherited {
 		// Nearly always, the record has the value already. What client metadata says stands.
 		if path := gjson.Escape(a.Key); gjson.Get(o.Dimensions, path).Str != a.Value && !gjson.Get(o.Tenant, path).Exists() {
 			if pairs == nil {
@@ -142,6 +153,8 @@ func (t *trace) origin(n *model.Node) Origin {
 	}
 	if pairs != nil {
 		o.Dimensions = ledger.Object(pairs)
+	} else {
+		t.agreed.dimensions, t.agreed.inherited = o.Dimensions, inherited
 	}
 	return o
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -19,69 +20,79 @@ type visitor interface {
 	event(*facts.Span, Origin)
 }
 
-// walk rebuilds the traces of a source.
-func (s *Source) walk(ctx context.Context, v visitor) error {
-	r := &rebuilder{options: s.Options, visitor: v}
-	var err error
-	if s.ByTrace {
-		err = s.readAhead(ctx, r.add)
-	} else {
-		err = sorted(ctx, func(ctx context.Context, add func(string)) error {
-			var c codec
-			return s.Read(ctx, func(record *ledger.Record) error {
-				recordFields(&c, record)
-				add(c.take())
-				return ctx.Err()
-			})
-		}, func(item string) error {
-			record := new(ledger.Record)
-			recordFields(reading(item), record)
-			return r.add(record)
-		})
-	}
-	if err != nil {
-		return err
-	}
-	return r.flush()
-}
+// maxRebuilders is as many as one reader can keep busy.
+const maxRebuilders = 3
 
-// readAhead lets one core read while another rebuilds.
-func (s *Source) readAhead(ctx context.Context, visit func(*ledger.Record) error) error {
-	const perBatch = 256
+// walk rebuilds the traces of a source on several goroutines, each with a visitor of its own.
+func (s *Source) walk(ctx context.Context, newVisitor func() visitor) error {
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan []*ledger.Record, 8)
-	group.Go(func() error {
-		defer close(batches)
-		var batch []*ledger.Record
-		send := func() error {
-			select {
-			case batches <- batch:
-				batch = make([]*ledger.Record, 0, perBatch)
-			case <-ctx.Done():
-			}
-			return ctx.Err()
-		}
-		if err := s.Read(ctx, func(record *ledger.Record) error {
-			if batch = append(batch, record); len(batch) == perBatch {
-				return send()
-			}
-			return nil
-		}); err != nil {
-			return err
-		}
-		return send()
-	})
-	group.Go(func() error {
-		for batch := range batches {
-			for _, record := range batch {
-				if err := visit(record); err != nil {
+	for range min(runtime.GOMAXPROCS(0), maxRebuilders) {
+		r := &rebuilder{options: s.Options, visitor: newVisitor()}
+		group.Go(func() error {
+			for batch := range batches {
+				if err := r.rebuild(batch); err != nil {
 					return err
 				}
 			}
-		}
-		return nil
+			return nil
+		})
+	}
+	group.Go(func() error {
+		defer close(batches)
+		return s.readBatches(ctx, func(batch []*ledger.Record) error {
+			select {
+			case batches <- batch:
+			case <-ctx.Done():
+			}
+			return ctx.Err()
+		})
 	})
 	return group.Wait()
+}
+
+// readBatches divides the records, but no trace.
+func (s *Source) readBatches(ctx context.Context, send func([]*ledger.Record) error) error {
+	const perBatch = 256
+	// Log events with no trace id stand alone, and may be most of the ledger.
+	var traces, events []*ledger.Record
+	err := s.readByTrace(ctx, func(record *ledger.Record) (err error) {
+		batch, standsAlone := &traces, record.TraceID.IsEmpty() && isLogEvent(record)
+		if standsAlone {
+			batch = &events
+		}
+		if size := len(*batch); size >= perBatch && (standsAlone || (*batch)[size-1].TraceID != record.TraceID) {
+			err, *batch = send(*batch), make([]*ledger.Record, 0, 2*perBatch)
+		}
+		*batch = append(*batch, record)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(send(traces), send(events))
+}
+
+func isLogEvent(r *ledger.Record) bool {
+	return r.Event == ledger.LogUsageEvent || r.Event == ledger.LogCallEvent || r.Event == ledger.LogRequestsEvent
+}
+
+func (s *Source) readByTrace(ctx context.Context, visit func(*ledger.Record) error) error {
+	if s.ByTrace {
+		return s.Read(ctx, visit)
+	}
+	return sorted(ctx, func(ctx context.Context, add func(string)) error {
+		var c codec
+		return s.Read(ctx, func(record *ledger.Record) error {
+			recordFields(&c, record)
+			add(c.take())
+			return ctx.Err()
+		})
+	}, func(item string) error {
+		record := new(ledger.Record)
+		recordFields(reading(item), record)
+		return visit(record)
+	})
 }
 
 func recordFields(c *codec, r *ledger.Record) {
@@ -101,6 +112,15 @@ type rebuilder struct {
 	records []*ledger.Record
 	builder model.Builder
 	current trace
+}
+
+func (r *rebuilder) rebuild(batch []*ledger.Record) error {
+	for _, record := range batch {
+		if err := r.add(record); err != nil {
+			return err
+		}
+	}
+	return r.flush()
 }
 
 func (r *rebuilder) add(record *ledger.Record) error {
