@@ -29,7 +29,6 @@ func newBillCommand() *cobra.Command {
 	var builder bill.Builder
 	var pricePaths []string
 	q := newQuery(cmd)
-	q.withoutCalls = true
 	cmd.Flags().StringArrayVar(&builder.By, "by", nil, "group by a dimension, service.name, provider, model, agent, trace, day or month; may be repeated")
 	cmd.Flags().StringArrayVar(&pricePaths, "prices", nil, "add costs, by this file in genai-prices' format; may be repeated, and a later file wins")
 	cmd.Flags().IntVar(&builder.Top, "top", 0, "list only so many rows, the costliest")
@@ -56,6 +55,9 @@ func newBillCommand() *cobra.Command {
 		}
 		if timeless := builder.Timeless(); timeless > 0 {
 			warn(cmd.ErrOrStderr(), "the period leaves out %s with no time, or one in 1970", display.Plural(timeless, "request"))
+		}
+		for _, warning := range builder.PriceWarnings() {
+			warn(cmd.ErrOrStderr(), "%s", warning)
 		}
 		for _, key := range builder.KeysWithoutValue() {
 			warn(cmd.ErrOrStderr(), "no request has a value for %q; a ledger has only the connector's dimensions, and the keys under the processor's inherit", key)

@@ -149,6 +149,16 @@ func TestTopTracesAreTheFirstOfAll(t *testing.T) {
 	assert.Equal(t, len(all.Rows)-3, top.OtherRows)
 }
 
+func TestABillWarnsOfHalfAPrice(t *testing.T) {
+	traces := write(t, lines(t, autumn()))
+	warnings := func(output string) string {
+		return cli("", "bill", "--prices", write(t, strings.Replace(modelPrice, `, "output_mtok": 10`, output, 1)), traces).stderr
+	}
+	assert.Contains(t, warnings(""), `model "model-1" has no output_mtok`)
+	assert.Contains(t, warnings(`, "output_mtok": null`), `model "model-1" has no output_mtok`)
+	assert.Empty(t, warnings(`, "output_mtok": 0`))
+}
+
 func TestABillStatesItsPeriod(t *testing.T) {
 	assert.Contains(t, cli("", "bill", "--from", "2026-11-01T00:00+01:00", "--to", "2026-11-30", write(t, lines(t, autumn()))).stdout,
 		"from 2026-10-31 23:00:00 UTC.\nRequests count until just before 2026-11-30 00:00:00 UTC.")

@@ -31,8 +31,7 @@ type query struct {
 	period           bill.Period
 	loadPolicy       func() (*judge.Policy, error)
 	// needed is the time whose records bear on the answer.
-	needed       bill.Period
-	withoutCalls bool
+	needed bill.Period
 }
 
 func newQuery(cmd *cobra.Command) *query {
@@ -91,12 +90,7 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 			if len(files) == 0 {
 				return nil
 			}
-			return readRecords(ctx, &input{cmd: q.cmd, paths: files, policy: policy}, dimensions, func(r *ledger.Record) error {
-				if r.Event == ledger.FindingEvent || r.Event == ledger.CallEvent && q.withoutCalls {
-					return nil
-				}
-				return visit(r)
-			})
+			return readRecords(ctx, &input{cmd: q.cmd, paths: files, policy: policy}, dimensions, visit)
 		},
 	}, nil
 }
@@ -114,7 +108,7 @@ func (q *query) readDatabase(ctx context.Context, datasource string, visit func(
 		return err
 	}
 	defer db.Close()
-	if err := db.Read(ctx, database.Selection{From: q.needed.From, To: q.needed.To, WithoutCalls: q.withoutCalls}, visit); err != nil {
+	if err := db.Read(ctx, database.Selection{From: q.needed.From, To: q.needed.To}, visit); err != nil {
 		return err
 	}
 	deleted, err := db.DeletedBefore(ctx)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
@@ -24,8 +25,12 @@ import (
 func readRecords(ctx context.Context, in *input, dimensions []agentledgerconnector.Dimension, visit func(*ledger.Record) error) error {
 	var failure error
 	store, _ := consumer.NewLogs(func(_ context.Context, logs plog.Logs) error { // It fails only on nil.
-		for record := range ledger.Records(logs) {
-			failure = cmp.Or(failure, visit(record))
+		records := slices.Collect(ledger.Records(logs))
+		ledger.MarkCovered(records)
+		for _, record := range records {
+			if record.IsNeeded() {
+				failure = cmp.Or(failure, visit(record))
+			}
 		}
 		return failure
 	})

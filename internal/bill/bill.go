@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -80,11 +81,14 @@ type Builder struct {
 	valued    []bool
 	otherRows int
 	timeless  int
+	// lacking has the key that the price of a model lacks.
+	lacking map[string]string
 }
 
 // Read adds the source's requests that are in the period.
 func (b *Builder) Read(ctx context.Context, source reduction.Source) error {
 	b.rows, b.unpriced, b.valued = map[string]*Row{}, map[Unpriced]int{}, make([]bool, len(b.By))
+	b.lacking = map[string]string{}
 	if b.Top == 0 || !slices.Contains(b.By, keyTrace) {
 		return reduction.Requests(ctx, source, b.add)
 	}
@@ -149,6 +153,9 @@ func (b *Builder) quote(r *reduction.Request) *price.Amount {
 	if err != nil {
 		b.unpriced[Unpriced{Provider: r.Provider, Model: r.Model, Reason: err.Error()}]++
 		return nil
+	}
+	if quote.Lacks != "" {
+		b.lacking[r.Model] = quote.Lacks
 	}
 	// The requests that a sum stands for may each have been below the tier.
 	r.Doubtful = r.Doubtful || r.IsSum && quote.Tiered
@@ -223,6 +230,14 @@ func (b *Builder) Finish() *Bill {
 
 // Timeless returns how many requests the period leaves out because they have no real time.
 func (b *Builder) Timeless() int { return b.timeless }
+
+// PriceWarnings name the models whose input or output was free for want of a price.
+func (b *Builder) PriceWarnings() (warnings []string) {
+	for _, model := range slices.Sorted(maps.Keys(b.lacking)) {
+		warnings = append(warnings, fmt.Sprintf("the price of model %q has no %s, so those tokens cost nothing; if that is meant, set it to 0", model, b.lacking[model]))
+	}
+	return warnings
+}
 
 // KeysWithoutValue returns the keys for which no request has a value.
 func (b *Builder) KeysWithoutValue() (keys []string) {

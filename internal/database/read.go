@@ -13,14 +13,12 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
 
-// Selection says what to read. Its zero value is all but the findings.
+// Selection says what to read. Its zero value is every record that is needed.
 type Selection struct {
 	// From and To select each trace that has a record from the one time until the other. A time of zero is no bound.
 	From, To pcommon.Timestamp
 	// Trace is the start of a trace id, in lower case.
 	Trace string
-	// WithoutCalls leaves out the call records of spans.
-	WithoutCalls bool
 }
 
 func (s *Selection) where() (condition string, arguments []any) {
@@ -28,9 +26,7 @@ func (s *Selection) where() (condition string, arguments []any) {
 		arguments = append(arguments, value)
 		return "$" + strconv.Itoa(len(arguments))
 	}
-	if condition = "event <> " + bind(ledger.FindingEvent); s.WithoutCalls {
-		condition += " AND event <> " + bind(ledger.CallEvent)
-	}
+	condition = "NOT covered AND event <> " + bind(ledger.FindingEvent)
 	if s.Trace != "" {
 		condition += " AND trace_id >= " + bind(s.Trace) + " AND trace_id < " + bind(s.Trace+"g")
 	}

@@ -16,6 +16,7 @@ CREATE TABLE agent_ledger_records (
 	record_id      {key} NOT NULL,
 	time_unix_nano BIGINT NOT NULL,
 	event          TEXT NOT NULL,
+	covered        BOOLEAN NOT NULL,
 	span_id        TEXT NOT NULL,
 	tenant         TEXT NOT NULL,
 	service        TEXT NOT NULL,

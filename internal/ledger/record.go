@@ -49,7 +49,12 @@ type Record struct {
 	Tenant, Service, Dimensions, Attributes string
 	// Facts is the encoded facts of some spans, or of one log event.
 	Facts []byte
+	// Covered is set on a usage or call record if a facts record has its span, with the same dimensions.
+	Covered bool
 }
+
+// IsNeeded reports whether the record can change a bill or an audit. Most cannot.
+func (r *Record) IsNeeded() bool { return !r.Covered && r.Event != FindingEvent }
 
 // IsRealTime is false in 1970, where a time lands that is missing, or was written in another unit than nanoseconds.
 func IsRealTime(t pcommon.Timestamp) bool { return t >= pcommon.Timestamp(365*24*time.Hour) }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
@@ -24,6 +25,25 @@ func TestTheOrderOfAnEventsAttributesIsNotInItsID(t *testing.T) {
 	}
 	require.Equal(t, idOf("a", "b"), idOf("b", "a"))
 	require.NotEqual(t, idOf("a", "b"), idOf("a", "c"))
+}
+
+func TestOnlyARecordThatAddsNothingIsCovered(t *testing.T) {
+	span := pcommon.SpanID{1}
+	records := []*Record{
+		{ID: "covered", Event: UsageEvent, SpanID: span},
+		{ID: "covered", Event: CallEvent, SpanID: span},
+		{Event: FactsEvent, SpanID: span, Facts: facts.Append(nil, &facts.Span{ID: span})},
+		{Event: LogUsageEvent, SpanID: span},
+		{Event: UsageEvent, SpanID: pcommon.SpanID{2}},
+		{Event: UsageEvent, SpanID: span, TraceID: pcommon.TraceID{2}},
+		{Event: UsageEvent, SpanID: span, Dimensions: `{"team":"its own"}`},
+		{Event: UsageEvent, SpanID: span, Tenant: `{"tenant":"other"}`},
+		{Event: UsageEvent, SpanID: span, Service: "other"},
+	}
+	MarkCovered(records)
+	for i, r := range records {
+		require.Equal(t, r.ID == "covered", r.Covered, i)
+	}
 }
 
 // FuzzRecords checks that any record can be stored. One that PostgreSQL refused would be retried for ever.

@@ -22,6 +22,8 @@ type Options struct {
 	Tolerance time.Duration
 	// NeedsNoSpan reports whether a model span's calls to the named tool never get a span. It may be nil.
 	NeedsNoSpan func(requester *Node, tool string) bool
+	// BillOnly leaves out the calls, unless a tool has usage that may be its requester's.
+	BillOnly bool
 }
 
 // Node is one span in its place in the trace.
@@ -210,7 +212,9 @@ func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, kn
 	t.settleRoles()
 	t.findLoops()
 	t.findModelCalls()
-	t.findCalls()
+	if !options.BillOnly || slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Role == facts.Tool && n.Usage.Any() }) {
+		t.findCalls()
+	}
 	t.findUnread()
 	t.accounts = b.accounts[:len(t.Nodes)]
 	t.bill(t.accounts)

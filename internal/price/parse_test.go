@@ -92,6 +92,14 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
+func TestATierMayStartAtANumberWithAPoint(t *testing.T) {
+	for _, start := range []string{"200000", "200000.0", "2e5"} {
+		count, err := parseTokens(value(start))
+		require.NoError(t, err)
+		assert.EqualValues(t, 200_000, count)
+	}
+}
+
 func TestUnknownKeysAreToldOnce(t *testing.T) {
 	_, warnings, err := parse(strings.NewReader(`[{"id": "p", "currency": "EUR", "models": [
 		{"match": {"equals": "a"}, "discount": 1, "prices": [{"constraints": {}, "prices": {}}]},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -73,12 +74,16 @@ func (p *prices) quote(tokens facts.Usage) (Quote, error) {
 			}
 		}
 	}
+	var q Quote
 	for _, total := range facts.Totals {
-		if p.unknown != "" && p.tokens[total] == nil && tokens[total] > 0 {
+		switch {
+		case p.tokens[total] != nil || tokens[total] == 0:
+		case p.unknown != "":
 			return Quote{}, fmt.Errorf("the model has no %s, and its key %q is unknown", tokenKeys[total], p.unknown)
+		case p.tokens != (prices{}).tokens:
+			q.Lacks = tokenKeys[total]
 		}
 	}
-	var q Quote
 	for class, r := range p.tokens {
 		q.charge(r, charged[class], tokens[facts.Input])
 	}
@@ -171,11 +176,12 @@ func parseRate(v value, per int32) (*rate, error) {
 }
 
 func parseTokens(v value) (int64, error) {
-	count, err := strconv.ParseInt(string(v), 10, 64)
-	if err != nil || count < 0 {
+	// A spreadsheet or pandas writes 200000.0.
+	count, err := strconv.ParseFloat(string(v), 64)
+	if err != nil || count < 0 || count > 1<<53 || count != math.Trunc(count) {
 		return 0, want("a whole number of tokens", v)
 	}
-	return count, nil
+	return int64(count), nil
 }
 
 func parseAmount(v value, per int32) (Amount, error) {

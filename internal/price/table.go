@@ -52,6 +52,8 @@ type Quote struct {
 	Cost Amount
 	// Tiered says that a tier above the base applied. The cost is then wrong for a sum of several requests.
 	Tiered bool
+	// Lacks is the key of the input or the output, if only the other has a price. The format makes those tokens free.
+	Lacks string
 }
 
 // Load reads price files. Where several price a model, the later one wins.

@@ -49,6 +49,9 @@ func TestCutsResendsAndRestartsChangeNothing(t *testing.T) {
 			}
 			spans = spans[size:]
 		}
+		if seed%4 < 2 {
+			r.records = slices.DeleteFunc(r.records, func(record *ledger.Record) bool { return !record.IsNeeded() })
+		}
 		require.Equal(t, bill{teams: map[string]agenttest.Tokens{"payments": run.Tokens}}, r.bill(), "seed %d", seed)
 		require.Equal(t, run.Calls, r.audit(), "seed %d", seed)
 	}

@@ -40,7 +40,9 @@ func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, settings: judge.DefaultSettings()}
 	r.settings.Inherit = []string{"team"}
 	store, err := consumer.NewLogs(func(_ context.Context, logs plog.Logs) error {
-		r.records = slices.AppendSeq(r.records, ledger.Records(logs))
+		records := slices.Collect(ledger.Records(logs))
+		ledger.MarkCovered(records)
+		r.records = append(r.records, records...)
 		return nil
 	})
 	require.NoError(t, err)
