@@ -159,6 +159,10 @@ func TestABillWarnsOfHalfAPrice(t *testing.T) {
 	assert.Empty(t, warnings(`, "output_mtok": 0`))
 }
 
+func TestABillOfADirectoryNamesTheDatabaseThatItLeavesOut(t *testing.T) {
+	assert.Contains(t, cli("", "bill", filepath.Dir(sourcesOf(t, autumn())[3])).stderr, `ledger.db" is left out`)
+}
+
 func TestABillStatesItsPeriod(t *testing.T) {
 	assert.Contains(t, cli("", "bill", "--from", "2026-11-01T00:00+01:00", "--to", "2026-11-30", write(t, lines(t, autumn()))).stdout,
 		"from 2026-10-31 23:00:00 UTC.\nRequests count until just before 2026-11-30 00:00:00 UTC.")

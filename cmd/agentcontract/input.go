@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tracefile"
 )
@@ -72,6 +73,11 @@ func (in *input) read(add func(ptrace.Traces)) error {
 	line.clear()
 	for _, warning := range in.warnings {
 		fmt.Fprintln(stderr, "agentcontract: warning:", warning)
+	}
+	for _, path := range skipped {
+		if in.logs != nil && database.IsDatasource(path) {
+			warn(stderr, "the database %q is left out; to read it, name it and not its directory", path)
+		}
 	}
 	if len(skipped) > 0 {
 		named, more := skipped[:min(len(skipped), maxSkippedNamed)], ""

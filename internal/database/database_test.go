@@ -3,6 +3,8 @@ package database
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -41,6 +43,19 @@ func TestAPeriodGivesWholeTraces(t *testing.T) {
 	}))
 	assert.ElementsMatch(t, []string{"log within", "a early", "a within"}, ids(t, db, 20, 30))
 	assert.Equal(t, []string{"b"}, ids(t, db, 30, 0))
+}
+
+func TestALedgerWithNoRoomForItsLogSaysSo(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ledger.db")
+	db, err := Open(path)
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(db.Migrate(t.Context()), db.Close()))
+	// Unlike a directory's permissions, this stops root too.
+	require.NoError(t, os.Mkdir(path+"-wal", 0o700))
+	db, err = OpenReadOnly(path)
+	require.NoError(t, err)
+	defer db.Close()
+	assert.ErrorContains(t, db.Read(t.Context(), Selection{}, nil), "a directory that may be written")
 }
 
 func TestATimeoutIsNamed(t *testing.T) {

@@ -5,10 +5,13 @@ import (
 	"context"
 	"database/sql"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strconv"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
 )
@@ -39,6 +42,15 @@ func (s *Selection) where() (condition string, arguments []any) {
 
 // Read visits the records, trace by trace. It sees the ledger as it was when it began.
 func (db *DB) Read(ctx context.Context, selection Selection, visit func(*ledger.Record) error) error {
+	err := db.read(ctx, selection, visit)
+	if failure, fromSQLite := errors.AsType[*sqlite.Error](err); fromSQLite &&
+		(failure.Code() == sqlite3.SQLITE_READONLY_DIRECTORY || failure.Code() == sqlite3.SQLITE_CANTOPEN) {
+		return fmt.Errorf("%w; even to read, SQLite must open or create a -wal and a -shm file beside it, so copy it to a directory that may be written", err)
+	}
+	return err
+}
+
+func (db *DB) read(ctx context.Context, selection Selection, visit func(*ledger.Record) error) error {
 	tx, err := db.sql.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return err
