@@ -90,7 +90,7 @@ func (m *month) calls(name string, first, last int, arguments ...string) query {
 	return query{name, append([]string{"calls", "--format", "csv"}, arguments...), func(output []byte) error {
 		want := 0
 		for run := first; run < last; run++ {
-			want += m.sample(run).calls
+			want += len(m.sample(run).calls)
 		}
 		if got := bytes.Count(output, []byte("\n")) - 1; got != want {
 			return fmt.Errorf("%d calls are listed, and not %d", got, want)
@@ -104,9 +104,12 @@ func (m *month) otherQueries(database, lines, pricesPath string) []query {
 	// No run lasts until the next one starts.
 	first, last := m.runs/2, m.runs/2+m.runs/30/24
 	anHour := []string{"--from", m.start(first).Format(time.RFC3339Nano), "--to", m.start(last).Format(time.RFC3339Nano), database}
-	one := first
-	for m.sample(one).calls == 0 {
-		one++
+	traceWith := func(name, outcome string) query {
+		run := first
+		for !slices.ContainsFunc(m.sample(run).calls, func(c agenttest.Call) bool { return c.Outcome == outcome }) {
+			run++
+		}
+		return m.calls(name, run, run+1, "--trace", m.traceID(run).String(), database)
 	}
 	return []query{
 		m.byTeam("bill --by team --prices", 0, m.runs, "--prices", pricesPath, database),
@@ -115,7 +118,8 @@ func (m *month) otherQueries(database, lines, pricesPath string) []query {
 		m.costliest(database, pricesPath),
 		m.calls("calls", 0, m.runs, database),
 		m.calls("calls, an hour", first, last, anHour...),
-		m.calls("calls --trace", one, one+1, "--trace", m.traceID(one).String(), database),
+		traceWith("calls --trace", "executed"),
+		traceWith("calls --trace, a call with no span", "unknown"),
 		m.byTeam("bill --by team, from JSON lines", 0, m.runs, lines),
 	}
 }

@@ -26,7 +26,7 @@ type sample struct {
 	records plog.Logs
 	team    string
 	tokens  agenttest.Tokens
-	calls   int
+	calls   []agenttest.Call
 }
 
 // placeholder is in a sample's response ids and call ids. Each copy has a value of its own there.
@@ -53,10 +53,10 @@ func newSamples(ctx context.Context, count int) ([]sample, error) {
 	samples, byTrace := make([]sample, count), map[pcommon.TraceID]plog.Logs{}
 	for i := 0; i < count && err == nil; i++ {
 		run := agenttest.Generate(uint64(i), agenttest.Options{Faults: i%10 == 0, Echoes: i%4 == 0})
-		samples[i] = sample{plog.NewLogs(), fmt.Sprintf("team-%02d", i%20), run.Tokens, len(run.Calls)}
+		samples[i] = sample{plog.NewLogs(), fmt.Sprintf("team-%02d", i%20), run.Tokens, run.Calls}
 		byTrace[run.Spans[0].TraceID()] = samples[i].records
 		for _, span := range run.Spans {
-			addIDs(span.Attributes())
+			complete(span.Attributes())
 			if span.ParentSpanID().IsEmpty() {
 				span.Attributes().PutStr("team", samples[i].team)
 				span.Attributes().PutStr("user.id", fmt.Sprintf("user-%05d", i))
@@ -81,8 +81,12 @@ func newSamples(ctx context.Context, count int) ([]sample, error) {
 	return samples, err
 }
 
-// addIDs gives a span ids as long as a provider's.
-func addIDs(attributes pcommon.Map) {
+// complete gives a span ids as long as a provider's, and a model if it has usage, so that all has a price.
+func complete(attributes pcommon.Map) {
+	if _, present := attributes.Get(attr.Usage[facts.Input]); present {
+		attributes.PutStr(attr.Provider, "openai")
+		attributes.PutStr(attr.Model, "model-1")
+	}
 	for _, name := range []string{attr.ToolCallID, "gen_ai.output.messages"} {
 		if value, present := attributes.Get(name); present {
 			value.SetStr(strings.ReplaceAll(value.Str(), "call_", "call_"+placeholder))

@@ -225,6 +225,24 @@ func TestOneTraceOfADatabaseIsJoinedWithTheRest(t *testing.T) {
 	}
 }
 
+func TestOneTraceOfADatabaseHasRetriesThatGoOnForHours(t *testing.T) {
+	const attempts = 300
+	var spans agenttest.Spans
+	for i := range attempts {
+		b := agenttest.NewBuilder(uint64(i + 1))
+		b.Origin = b.Origin.Add(time.Duration(i) * 25 * time.Second)
+		agent := b.Add(agenttest.Root, "agent", 0, 5000, agenttest.Agent("planner").With(agenttest.Attributes{"gen_ai.conversation.id": "c"}))
+		if i == 0 {
+			b.Add(agent, "chat", 0, 2000, agenttest.Chat(100, 10, agenttest.Request{Name: "refund", ID: "c1"}))
+		}
+		agenttest.Fail(b.Add(agent, "tool", 2001, 2002, agenttest.Tool("refund", "c1")))
+		spans = append(spans, b.Spans...)
+	}
+	calls := callsOf(t, "--trace", spans[0].TraceID().String(), sourcesOf(t, spans)[3])
+	require.Len(t, calls, 1)
+	assert.EqualValues(t, attempts, calls[0]["attempts"])
+}
+
 func TestQueriesThatCannotBeAnswered(t *testing.T) {
 	traces := write(t, lines(t, autumn()))
 	for want, arguments := range map[string][]string{

@@ -136,9 +136,17 @@ func (q *query) narrowToTrace(ctx context.Context, datasource, prefix string, so
 			return visit(r)
 		})
 	}
-	reach, err := reduction.ReachOfCalls(ctx, source)
-	own.To = max(own.To, 1) // With no such trace, there is nothing to read.
-	q.needed = own.Widened(reach)
+	within := func(reach time.Duration) bill.Period {
+		return bill.Period{From: own.From, To: max(own.To, 1)}.Widened(reach) // With no such trace, there is nothing to read.
+	}
+	reach, err := reduction.ReachOfCalls(ctx, source, func(reach time.Duration) reduction.Source {
+		around, period := source, within(reach)
+		around.Read = func(ctx context.Context, visit func(*ledger.Record) error) error {
+			return db.Read(ctx, database.Selection{From: period.From, To: period.To}, visit)
+		}
+		return around
+	})
+	q.needed = within(reach)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,19 +32,35 @@ func Calls(ctx context.Context, source Source, wanted func(*Call) bool, visit fu
 	}, func(item string) error { return visit(readCall(item)) })
 }
 
-// ReachOfCalls returns how far from the source's records others may be that bear on its calls.
-func ReachOfCalls(ctx context.Context, source Source) (time.Duration, error) {
+// ReachOfCalls returns how far from the records of some traces others may be that bear on their calls.
+// around gives all the records that are within a reach of them.
+func ReachOfCalls(ctx context.Context, traces Source, around func(time.Duration) Source) (time.Duration, error) {
 	var far atomic.Bool
+	var failed sync.Map
 	finder := callFinder(func(c *Call) {
-		// It may be an answer, await one, or be tried again in another trace.
-		if !c.requested || c.open || c.Failed && c.conversation != 0 {
+		// It may be an answer, or await one.
+		if !c.requested || c.open {
 			far.Store(true)
 		}
+		if c.Failed {
+			failed.Store(c.TraceID, true)
+		}
 	})
-	if err := source.walk(ctx, func() visitor { return finder }); err != nil || far.Load() {
+	err := traces.walk(ctx, func() visitor { return finder })
+	if err == nil && !far.Load() {
+		// A call that another trace has tried again may go on for any time.
+		err = Calls(ctx, around(resultReach), func(c *Call) bool {
+			_, isOurs := failed.Load(c.TraceID)
+			return isOurs && !c.AnswerTraceID.IsEmpty()
+		}, func(*Call) error {
+			far.Store(true)
+			return nil
+		})
+	}
+	if far.Load() {
 		return AnswerReach, err
 	}
-	return resultReach, nil
+	return resultReach, err
 }
 
 func readCall(item string) *Call {
