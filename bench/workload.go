@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -12,9 +13,10 @@ import (
 // source returns the spans of the trace with the number, in the order in which they are sent, and how long that takes.
 type source func(number uint64) (agenttest.Spans, time.Duration)
 
-// Spans that end within one interval are sent together, in requests that are cut as an SDK's batches are.
+// Each trace is in one of twenty processes, which take turns to export with the defaults of an SDK's batch span processor.
 const (
-	interval        = 250 * time.Millisecond
+	scheduleDelay   = 5 * time.Second
+	interval        = scheduleDelay / 20
 	spansPerRequest = 512
 )
 
@@ -34,13 +36,15 @@ type workload struct {
 // newWorkload starts traces over a time, with so many spans a second.
 func newWorkload(name string, trace source, spansPerSecond int, over time.Duration) *workload {
 	w := &workload{name: name}
-	due := map[time.Duration]agenttest.Spans{}
+	due, turns := map[time.Duration]agenttest.Spans{}, rand.New(rand.NewPCG(1, 4))
 	for now := time.Duration(0); now < over || len(due) > 0; now += interval {
 		for now < over && float64(w.spans) < (now+interval).Seconds()*float64(spansPerSecond) {
 			w.traces++
 			spans, lasts := trace(uint64(w.traces))
+			turn := time.Duration(turns.IntN(int(scheduleDelay/interval))) * interval
 			for i, span := range spans {
-				at := now + (lasts * time.Duration(i+1) / time.Duration(len(spans))).Truncate(interval)
+				ended := now + lasts*time.Duration(i+1)/time.Duration(len(spans))
+				at := (ended - turn + scheduleDelay).Truncate(scheduleDelay) + turn
 				due[at] = append(due[at], span)
 			}
 			w.spans += len(spans)

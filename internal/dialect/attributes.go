@@ -18,18 +18,14 @@ type attributes struct {
 
 type entry struct {
 	name     string
+	hash     uint64
 	value    pcommon.Value
 	next     int32
 	hints    hint
 	original bool
 }
 
-func bucketOf(name string) int {
-	if name == "" {
-		return 0
-	}
-	return (len(name)*67 + int(name[len(name)-1])*31 + int(name[len(name)/2])) % len(attributes{}.heads)
-}
+func bucketOf(name string) uint { return quickHash(name) % uint(len(attributes{}.heads)) }
 
 // maxKeptEntries bounds the scratch space that outlasts a span.
 const maxKeptEntries = 1024

@@ -7,19 +7,21 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
 )
 
 // digestContent digests a span as it was emitted, whatever the order of its attributes
 // and whatever a pass of ours has done to it. It is stored, so it must not change. It is never 0.
-func digestContent(span ptrace.Span, annotated bool) uint32 {
+func (s *span) digestContent() uint32 {
+	span := s.source
 	sum := pair(xxhash.Sum64String(span.Name()), xxhash.Sum64String(span.Status().Message())+uint64(span.Status().Code()))
-	if annotated {
+	if s.hints&ours != 0 {
 		sum += digestAnnotated(span.Attributes())
 	} else {
-		sum += digestMap(span.Attributes())
+		for i := range s.entries {
+			sum += digestAttribute(s.entries[i].hash, s.entries[i].value)
+		}
 	}
 	for _, event := range span.Events().All() {
 		if !strings.HasPrefix(event.Name(), attr.Prefix) {
@@ -36,7 +38,7 @@ func pair(key, value uint64) uint64 {
 
 func digestMap(attributes pcommon.Map) (sum uint64) {
 	for name, value := range attributes.All() {
-		sum += digestAttribute(name, value)
+		sum += digestAttribute(xxhash.Sum64String(name), value)
 	}
 	return sum
 }
@@ -47,23 +49,23 @@ func digestAnnotated(attributes pcommon.Map) (sum uint64) {
 	for name, value := range attributes.All() {
 		own, isOriginal := strings.CutPrefix(name, attr.Original)
 		if isOriginal && name != attr.OriginalParent && name != attr.OriginalStart && name != attr.OriginalEnd {
-			repaired[own], sum = true, sum+digestAttribute(own, value)
+			repaired[own], sum = true, sum+digestAttribute(xxhash.Sum64String(own), value)
 		}
 	}
 	for name, value := range attributes.All() {
 		if !repaired[name] && !strings.HasPrefix(name, attr.Prefix) {
-			sum += digestAttribute(name, value)
+			sum += digestAttribute(xxhash.Sum64String(name), value)
 		}
 	}
 	return sum
 }
 
 // digestAttribute takes empty text for no attribute, as originals do.
-func digestAttribute(name string, value pcommon.Value) uint64 {
+func digestAttribute(nameHash uint64, value pcommon.Value) uint64 {
 	if value.Type() == pcommon.ValueTypeStr && value.Str() == "" {
 		return 0
 	}
-	return pair(xxhash.Sum64String(name), digestAny(value))
+	return pair(nameHash, digestAny(value))
 }
 
 func digestAny(value pcommon.Value) (sum uint64) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -12,29 +13,11 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
 )
 
-// cache keeps what has been worked out of a name. The same few come again and again.
-type cache[T any] map[string]T
-
-// A cache starts afresh when it is full, and passes over names that are too long to be any.
-const (
-	maxCached     = 4096
-	maxCachedName = 128
-)
-
-func (c cache[T]) keep(name string, value T) T {
-	if len(c) == maxCached {
-		clear(c)
-	}
-	if len(name) <= maxCachedName {
-		c[strings.Clone(name)] = value
-	}
-	return value
-}
-
 // nameInfo is what an attribute's name says.
 type nameInfo struct {
 	rows  rowSet
 	hints hint
+	hash  uint64
 }
 
 // scopeInfo is what a scope's name says.
@@ -44,10 +27,10 @@ type scopeInfo struct {
 }
 
 func (s *span) describeName(name string) nameInfo {
-	if info, known := s.names[name]; known {
+	if info, known := s.names.get(name); known {
 		return info
 	}
-	info := nameInfo{s.table.byAttribute[name], hintsOf(name)}
+	info := nameInfo{s.table.byAttribute[name], hintsOf(name), xxhash.Sum64String(name)}
 	if info.hints&(inputCount|outputCount) == 0 {
 		info.hints &^= unknownCount
 	}
@@ -58,7 +41,7 @@ func (s *span) describeName(name string) nameInfo {
 }
 
 func (s *span) describeScope(name string) scopeInfo {
-	info, known := s.scopes[name]
+	info, known := s.scopes.get(name)
 	if known {
 		return info
 	}
@@ -71,6 +54,27 @@ func (s *span) describeScope(name string) scopeInfo {
 	return s.scopes.keep(name, info)
 }
 
+// describeSpanName keeps nothing, since many spans' names are unique.
+func (s *span) describeSpanName(name string) (rows rowSet) {
+	for _, r := range s.table.bySpanName {
+		if matches(r.Match.SpanName, name) {
+			rows.add(r.index)
+		}
+	}
+	return rows
+}
+
+// isPlain reports whether no name on a span has to do with GenAI. That holds for most other traffic, which then needs no index.
+func (s *span) isPlain(source ptrace.Span, scope pcommon.InstrumentationScope) bool {
+	for name := range source.Attributes().All() {
+		if info := s.describeName(name); info.rows != (rowSet{}) || info.hints&^infrastructure != 0 {
+			return false
+		}
+	}
+	return source.Events().Len() == 0 && s.describeScope(scope.Name()).rows == rowSet{} &&
+		s.describeSpanName(source.Name()) == rowSet{} && !namesATool(source.Name())
+}
+
 // load indexes a span, and finds its dialects.
 func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 	s.reset()
@@ -80,7 +84,7 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 		info := s.describeName(name)
 		candidates.addAll(info.rows)
 		s.hints |= info.hints
-		s.add(entry{name: name, value: value, hints: info.hints})
+		s.add(entry{name: name, value: value, hints: info.hints, hash: info.hash})
 	}
 	if s.hints&ours != 0 {
 		for name, value := range source.Attributes().All() {
@@ -92,11 +96,7 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 		}
 	}
 	known := s.describeScope(scope.Name())
-	for _, r := range s.table.bySpanName {
-		if matches(r.Match.SpanName, source.Name()) {
-			known.rows.add(r.index)
-		}
-	}
+	known.rows.addAll(s.describeSpanName(source.Name()))
 	s.scopeDigest = known.digest
 	s.match(known.rows, candidates)
 	if scope.Name() == "" {

@@ -39,12 +39,15 @@ type span struct {
 
 // NewReader returns a reader of the table's dialects.
 func NewReader(table *Table) *Reader {
-	return &Reader{span{table: table, names: cache[nameInfo]{}, scopes: cache[scopeInfo]{}}}
+	return &Reader{span{table: table}}
 }
 
 // MayBeGenAI is a quick test that holds for every span to which Read gives a role, or that it finds unread.
 func (r *Reader) MayBeGenAI(source ptrace.Span, scope pcommon.InstrumentationScope) bool {
 	s := &r.span
+	if s.isPlain(source, scope) {
+		return false
+	}
 	s.load(source, scope)
 	return s.marked || s.resemblance() != 0
 }
@@ -53,7 +56,7 @@ func (r *Reader) MayBeGenAI(source ptrace.Span, scope pcommon.InstrumentationSco
 func (r *Reader) Read(source ptrace.Span, scope pcommon.InstrumentationScope, into *facts.Span) {
 	s := &r.span
 	s.load(source, scope)
-	*into = facts.Span{ID: source.SpanID(), Scope: s.scopeDigest, Content: digestContent(source, s.hints&ours != 0)}
+	*into = facts.Span{ID: source.SpanID(), Scope: s.scopeDigest, Content: s.digestContent()}
 	s.Span, s.unknownOperation, s.usage = into, false, usageEvidence{}
 	s.Shape = facts.Shape{Parent: source.ParentSpanID(), Start: source.StartTimestamp(), End: source.EndTimestamp()}
 	s.Arrived = s.Shape

@@ -30,11 +30,13 @@ const maxKeptBytes = 128 << 10
 
 // Take returns a copy of what has been written, and starts afresh.
 func (e *Encoder) Take() []byte {
-	encoded, buf := append([]byte(nil), e.buf...), e.buf[:0]
-	if cap(buf) > maxKeptBytes {
-		buf = nil
+	encoded := append([]byte(nil), e.buf...)
+	if e.buf = e.buf[:0]; cap(e.buf) > maxKeptBytes {
+		e.buf = nil
 	}
-	*e = Encoder{buf: buf}
+	// The texts may be parts of a prompt, which they must not keep alive.
+	clear(e.texts.values[:min(e.texts.count, window)])
+	e.ids.count, e.texts.count, e.start = 0, 0, 0
 	return encoded
 }
 
