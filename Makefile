@@ -19,7 +19,7 @@ E2E           := go -C e2e test -count=1 -timeout 60m
 
 .DELETE_ON_ERROR:
 .PHONY: help build demo test test-unit test-faults test-faults-full test-soak test-live test-browser test-deploy \
-	test-jaeger test-prices test-install test-frameworks test-backends frameworks-page bench bench-ledger lint lint-python generate tidy dist clean
+	test-kafka test-jaeger test-prices test-install test-frameworks test-backends frameworks-page bench bench-ledger lint lint-python generate tidy dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "  %-17s %s\n", $$1, $$2}'
@@ -70,6 +70,9 @@ test-faults-full: build ## Run the fault suite in full
 
 test-soak: build ## Run the 10-minute soak
 	$(E2E) -v ./faults -run TestSoak -soak 10m
+
+test-kafka: build ## Rebalance gateways under load on Apache Kafka's own broker (needs Java 17, Maven and PostgreSQL)
+	$(E2E) -v ./kafka
 
 test-live: build ## Run a live Vercel AI SDK agent (needs Node 22 or later)
 	cd e2e/live/agent && npm ci --no-audit --no-fund

@@ -95,12 +95,12 @@ service: {pipelines: {traces: {exporters: [kafka]}}}`}})
 }
 
 // behindKafka starts the first tier and two gateways, and waits until both have partitions.
-func behindKafka(t *testing.T, backend *harness.Backend, window string) (sender *harness.Sender, gateways []*harness.Collector) {
+func behindKafka(t *testing.T, backend *harness.Backend, configs ...string) (sender *harness.Sender, gateways []*harness.Collector) {
 	_, env := kafka(t, "otlp_spans")
 	for _, name := range []string{"gateway-0", "gateway-1"} {
 		gateways = append(gateways, harness.Run(t, harness.Setup{
 			Example: "kafka-gateway", Env: slices.Concat(env, backend.Env(), []string{"GATEWAY_NAME=" + name}),
-			Configs: []string{window, "receivers: {kafka: {heartbeat_interval: 200ms}}"},
+			Configs: append([]string{"receivers: {kafka: {heartbeat_interval: 200ms}}"}, configs...),
 		}))
 	}
 	sender = harness.Dial(t, harness.Run(t, harness.Setup{Example: "kafka-ingest", Env: env}))
@@ -143,7 +143,9 @@ func TestTwoGatewaysBehindKafkaAgreeWithOne(t *testing.T) {
 
 func TestOneOfTwoGatewaysBehindKafkaIsKilled(t *testing.T) {
 	var got tally
-	sender, gateways := behindKafka(t, harness.Serve(t, got.add), harness.Quick)
+	// Its return can cause a rebalance. Under this strategy that revokes nothing, so the spans' own bills must be exact.
+	const cooperative = "receivers: {kafka: {group_rebalance_strategies: [cooperative-sticky]}}"
+	sender, gateways := behindKafka(t, harness.Serve(t, got.add), harness.Quick, cooperative)
 	for _, gateway := range gateways {
 		gateway.Drain(t)
 	}
