@@ -120,6 +120,17 @@ func TestBill(t *testing.T) {
 	assert.Contains(t, cli("", "bill", "--from", "1h", "--to", "1s", traces).stdout, "No request")
 }
 
+func TestBillDoubtsATraceThatNoDialectReads(t *testing.T) {
+	b := agenttest.NewBuilder(1)
+	run := b.Add(agenttest.Root, "run", 0, 50, agenttest.Attributes{})
+	for i := range 2 {
+		b.Add(run, "ask", 10*i, 10*i+5, agenttest.Attributes{"acme.llm.name": "model-1", "acme.llm.tokens_in": 100, "acme.llm.tokens_out": 7})
+	}
+	total := billOf(t, write(t, lines(t, b.Spans))).Total
+	assert.EqualValues(t, 2, total.DoubtfulRequests)
+	assert.Zero(t, total.InputTokens)
+}
+
 func TestCalls(t *testing.T) {
 	traces := write(t, lines(t, autumn()))
 	golden(t, "calls.txt", cli("", "calls", "--config", write(t, "{processors: {agent_contract: {}}, connectors: {agent_ledger: {dimensions: [team]}}}"), traces).stdout)

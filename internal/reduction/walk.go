@@ -173,7 +173,7 @@ func (r *rebuilder) flush() error {
 			return err
 		}
 		t.Trace = r.builder.Build(rest[0].TraceID, t.spans, 0, model.Completeness{}, r.options)
-		if rest = rest[size:]; t.HasGenAI || len(t.bareCalls) > 0 {
+		if rest = rest[size:]; t.HasGenAI || len(t.Unread) > 0 || len(t.bareCalls) > 0 {
 			t.inherit()
 			r.visitor.trace(t)
 		}
