@@ -32,6 +32,8 @@ connectors:
     dimensions:
       - name: team
         default: unknown
+    # Prometheus counts only what a series gains after its first scrape.
+    new_series_delay: 2m
 
 exporters:
   otlp_grpc:
@@ -98,7 +100,8 @@ service:
     logs/ledger:
       receivers: [agent_ledger]
       exporters: [agent_ledger_sql]
-    # Coding agents often export only logs. Nothing of them is kept but tokens and tool calls.
+    # Coding agents often export only logs. Nothing of them is kept but tokens and tool calls,
+    # and all other logs end here: add an exporter if your backend should get them.
     logs/agents:
       receivers: [otlp]
       processors: [memory_limiter]

@@ -12,6 +12,7 @@ processors:
   agent_contract:
     # Agents send here, so what they write under agent_contract is not believed.
     trust_upstream: false
+    inherit: [team]
   transform/keep_violated:
     error_mode: ignore
     trace_statements:
@@ -80,6 +81,10 @@ exporters:
       max_elapsed_time: 0
   agent_ledger_sql:
     datasource: ${env:LEDGER:-ledger.db}
+    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
+    retry_on_failure:
+      enabled: true
+      max_elapsed_time: 0
 
 service:
   pipelines:
