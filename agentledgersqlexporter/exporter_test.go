@@ -135,7 +135,7 @@ func TestAFileThatCannotBeALedgerStopsTheStart(t *testing.T) {
 	for path, want := range map[string]string{text: "must be a SQLite file", filepath.Join(dir, "absent", "l.db"): "a directory that exists", newer: "later release"} {
 		_, _, err := start(t, path, 0)
 		require.ErrorContains(t, err, want)
-		assert.ErrorContains(t, err, path)
+		require.ErrorContains(t, err, path)
 	}
 	kept, err := os.ReadFile(text)
 	require.NoError(t, err)

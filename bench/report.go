@@ -70,7 +70,9 @@ var targets = []target{
 
 // ratios returns the ratio within each run.
 func (t *target) ratios(all []*measurement) (ratios []float64) {
-	find := func(v *variant) int { return slices.IndexFunc(all, func(m *measurement) bool { return m.variant == v }) }
+	find := func(v *variant) int {
+		return slices.IndexFunc(all, func(m *measurement) bool { return m.variant == v })
+	}
 	if find(t.variant) < 0 || find(t.other) < 0 {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -92,7 +93,7 @@ func TestAMigrationIsWholeOrNothing(t *testing.T) {
 	defer func() { migrations = released }()
 	require.NoError(t, db.Write(t.Context(), []*ledger.Record{{ID: "kept"}}))
 	const addColumn = "ALTER TABLE agent_ledger_records ADD COLUMN note TEXT;"
-	migrations = append(released[:len(released):len(released)], addColumn+" nonsense")
+	migrations = slices.Concat(released, []string{addColumn + " nonsense"})
 	require.ErrorContains(t, db.Migrate(t.Context()), "cannot migrate")
 	migrations[len(released)] = addColumn
 	require.NoError(t, db.Migrate(t.Context()))

@@ -45,8 +45,8 @@ func (a *assignment) send(spans agenttest.Spans) *assignment {
 func dropping(c *Config) { c.Action = judge.Drop }
 
 // withoutTool returns a run that has just ended, less its tool's span. Taken for whole, it has an error.
-func withoutTool(number uint64, lag time.Duration) agenttest.Spans {
-	spans := healthy(number, time.Now().Add(-lag-time.Second))
+func withoutTool(lag time.Duration) agenttest.Spans {
+	spans := healthy(1, time.Now().Add(-lag-time.Second))
 	return agenttest.Spans{spans[0], spans[2], spans[3]}
 }
 
@@ -75,16 +75,16 @@ func assertDropped(t *testing.T, r *rig) {
 
 func TestTraceThatKafkaMayHaveDividedIsNotBlamed(t *testing.T) {
 	for name, divide := range map[string]func(r *rig, had *assignment, lag time.Duration){
-		"taken over":      func(r *rig, _ *assignment, lag time.Duration) { r.assign(1, 70).send(withoutTool(1, lag)) },
-		"added partition": func(r *rig, _ *assignment, lag time.Duration) { r.assign(1, 0).send(withoutTool(1, lag)) },
-		"taken away":      func(_ *rig, had *assignment, lag time.Duration) { had.send(withoutTool(1, lag)).revoke() },
+		"taken over":      func(r *rig, _ *assignment, lag time.Duration) { r.assign(1, 70).send(withoutTool(lag)) },
+		"added partition": func(r *rig, _ *assignment, lag time.Duration) { r.assign(1, 0).send(withoutTool(lag)) },
+		"taken away":      func(_ *rig, had *assignment, lag time.Duration) { had.send(withoutTool(lag)).revoke() },
 		"away and back": func(r *rig, had *assignment, lag time.Duration) {
 			had.revoke()
 			time.Sleep(time.Hour)
-			r.assign(0, had.offset+1).send(withoutTool(1, lag))
+			r.assign(0, had.offset+1).send(withoutTool(lag))
 		},
 		"away and back after part has left": func(r *rig, had *assignment, lag time.Duration) {
-			spans := withoutTool(1, lag)
+			spans := withoutTool(lag)
 			spans[2].SetEndTimestamp(spans[2].EndTimestamp() + pcommon.Timestamp(3*time.Minute))
 			had.send(spans[:1])
 			time.Sleep(3 * time.Minute)
@@ -96,7 +96,7 @@ func TestTraceThatKafkaMayHaveDividedIsNotBlamed(t *testing.T) {
 			had = r.assign(0, had.offset).send(otherTraffic(lag))
 			// The producer learns of them later, and we read the trace later still.
 			time.Sleep(5*time.Second + lag)
-			had.send(withoutTool(1, lag))
+			had.send(withoutTool(lag))
 		},
 	} {
 		for _, lag := range []time.Duration{0, time.Hour} {
@@ -113,28 +113,28 @@ func TestTraceThatKafkaMayHaveDividedIsNotBlamed(t *testing.T) {
 
 func TestFaultIsFoundWhenNothingMoves(t *testing.T) {
 	for name, send := range map[string]func(r *rig){
-		"new topic": func(r *rig) { r.assign(0, 0).send(withoutTool(1, 0)) },
+		"new topic": func(r *rig) { r.assign(0, 0).send(withoutTool(0)) },
 		"quiet partition": func(r *rig) {
 			a := r.assign(0, 0).send(otherTraffic(0))
 			time.Sleep(time.Hour)
-			a.send(withoutTool(1, 0))
+			a.send(withoutTool(0))
 		},
 		"jump within an assignment": func(r *rig) {
 			a := r.assign(0, 0).send(otherTraffic(0))
 			a.offset += 10
-			a.send(withoutTool(1, 0))
+			a.send(withoutTool(0))
 		},
 		"begun after a rebalance": func(r *rig) {
 			r.assign(0, 0).send(otherTraffic(0)).revoke()
 			a := r.assign(0, 50).send(otherTraffic(0))
 			time.Sleep(12 * time.Second)
-			a.send(withoutTool(1, 0))
+			a.send(withoutTool(0))
 		},
-		"backlog well after a takeover": func(r *rig) { r.assign(0, 50).send(otherTraffic(time.Hour)).send(withoutTool(1, 30*time.Minute)) },
+		"backlog well after a takeover": func(r *rig) { r.assign(0, 50).send(otherTraffic(time.Hour)).send(withoutTool(30 * time.Minute)) },
 		"headers of a client": func(r *rig) {
 			a := r.assign(0, 50)
 			a.from = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
-			a.send(withoutTool(1, 0)).revoke()
+			a.send(withoutTool(0)).revoke()
 		},
 	} {
 		bubble(t, name, func(t *testing.T) {
@@ -162,7 +162,7 @@ func TestRestartBehindKafka(t *testing.T) {
 				disk := storetest.NewDisk()
 				r := startOn(t, disk, dropping)
 				time.Sleep(2 * time.Second)
-				a := r.assign(0, 0).send(withoutTool(1, 0))
+				a := r.assign(0, 0).send(withoutTool(0))
 				if c.before != nil {
 					c.before(r)
 				}
@@ -187,7 +187,7 @@ func TestDrainOnShutdownLeavesNothingStored(t *testing.T) {
 		disk := storetest.NewDisk()
 		r := startOn(t, disk, dropping, func(c *Config) { c.DrainOnShutdown = true })
 		time.Sleep(2 * time.Second)
-		r.send(withoutTool(1, 0))
+		r.send(withoutTool(0))
 		r.stop()
 		assert.Len(t, r.spans(), 3)
 		assert.Equal(t, "shutdown", r.spans().Named("agent")[attr.Incomplete])

@@ -85,8 +85,9 @@ const (
 	Overflow
 	// Dropped marks a released span that was discarded.
 	Dropped
-	// LooksLikeModel and LooksLikeTool mark a span that no dialect reads, and that one perhaps should.
+	// LooksLikeModel marks a span that no dialect reads, and that may be a model call.
 	LooksLikeModel
+	// LooksLikeTool marks a span that no dialect reads, and that may be a tool's.
 	LooksLikeTool
 	// Launches marks an agent that starts another process, whose spans of the same run may lie beside it.
 	Launches

@@ -14,12 +14,12 @@ func (t *Trace) Inherited() [][]facts.Attribute {
 		if n.Up != nil {
 			above = all[n.Up.order]
 		}
-		if all[i] = above; len(n.Span.Inherited) == 0 {
+		if all[i] = above; len(n.Inherited) == 0 {
 			continue
 		}
-		all[i] = slices.Clone(n.Span.Inherited)
+		all[i] = slices.Clone(n.Inherited)
 		for _, a := range above {
-			if !slices.ContainsFunc(n.Span.Inherited, func(own facts.Attribute) bool { return own.Key == a.Key }) {
+			if !slices.ContainsFunc(n.Inherited, func(own facts.Attribute) bool { return own.Key == a.Key }) {
 				all[i] = append(all[i], a)
 			}
 		}

@@ -219,11 +219,11 @@ func TestClassesAndTiers(t *testing.T) {
 }
 
 func TestAMisspeltKeyIsNotFree(t *testing.T) {
-	table := load(t, oneModel("p", "m", `{"input_mtok": 1, "ouput_mtok": 2}`))
+	table := load(t, oneModel("p", "m", `{"input_mtok": 1, "out_mtok": 2}`))
 	require.Len(t, table.Warnings(), 1)
-	assert.Contains(t, table.Warnings()[0], `prices.json: the unknown price key "ouput_mtok" is ignored`)
+	assert.Contains(t, table.Warnings()[0], `prices.json: the unknown price key "out_mtok" is ignored`)
 	assert.Equal(t, "1", answer(table, Request{"p", "m", noon, million}))
-	assert.Equal(t, `the model has no output_mtok, and its key "ouput_mtok" is unknown`, answer(table, Request{"p", "m", noon, facts.Usage{1, 1}}))
+	assert.Equal(t, `the model has no output_mtok, and its key "out_mtok" is unknown`, answer(table, Request{"p", "m", noon, facts.Usage{1, 1}}))
 }
 
 func TestSumsAreExact(t *testing.T) {

@@ -127,7 +127,8 @@ func (t *Tracker) addNow(now time.Time) { t.add(timestamp(now), timestamp(now.Ad
 
 // add makes the traces suspect that began by last, and were not yet idle at first.
 func (t *Tracker) add(first, last pcommon.Timestamp) {
-	all := append(t.periods, Period{first - min(first, pcommon.Timestamp(t.idle)), last})
+	t.periods = append(t.periods, Period{first - min(first, pcommon.Timestamp(t.idle)), last})
+	all := t.periods
 	slices.SortFunc(all, func(a, b Period) int { return cmp.Compare(a.From, b.From) })
 	t.periods = all[:1]
 	for _, next := range all[1:] {

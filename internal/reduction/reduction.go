@@ -7,6 +7,7 @@ package reduction
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -116,9 +117,7 @@ func (o *Origin) absorb(other *Origin) {
 	dimensions := first.Dimensions
 	if second.Dimensions != dimensions {
 		pairs := ledger.Pairs(second.Dimensions)
-		for name, value := range ledger.Pairs(first.Dimensions) {
-			pairs[name] = value
-		}
+		maps.Copy(pairs, ledger.Pairs(first.Dimensions))
 		dimensions = ledger.Object(pairs)
 	}
 	witnesses := o.witnesses

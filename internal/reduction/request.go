@@ -104,7 +104,8 @@ func (found requestFinder) trace(t *trace) {
 func (t *trace) request(n *model.Node, bill facts.Usage, doubtful bool) Request {
 	who := n.Attribution()
 	r := Request{Origin: t.origin(n), Provider: who.Provider, Model: who.Model, Tokens: bill, Doubtful: doubtful, span: n.ID, responseID: who.ResponseID}
-	r.witnesses = append(t.found.witnesses[:0], n.Scope)
+	t.found.witnesses = append(t.found.witnesses[:0], n.Scope)
+	r.witnesses = t.found.witnesses
 	for _, total := range facts.Totals {
 		r.stated[total] = min(n.Usage[total], bill[total])
 	}

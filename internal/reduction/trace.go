@@ -118,7 +118,7 @@ func (t *trace) inherit() {
 			conversation = t.conversations[n.Up.Position()]
 		}
 		t.conversations = append(t.conversations, conversation)
-		only, several, inherits = cmp.Or(only, conversation), several || differ(only, conversation), inherits || len(n.Span.Inherited) > 0
+		only, several, inherits = cmp.Or(only, conversation), several || differ(only, conversation), inherits || len(n.Inherited) > 0
 	}
 	for i := range t.conversations {
 		if !several {
