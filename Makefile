@@ -18,7 +18,7 @@ MIN_COVERAGE  := 90
 E2E           := go -C e2e test -count=1 -timeout 60m
 
 .DELETE_ON_ERROR:
-.PHONY: help build demo test test-unit test-faults test-faults-full test-soak test-live test-browser test-deploy \
+.PHONY: help build demo test test-unit test-race test-faults test-faults-full test-soak test-live test-browser test-deploy \
 	test-kafka test-jaeger test-prices test-install test-frameworks test-backends frameworks-page bench bench-ledger lint lint-python generate tidy dist clean
 
 help: ## List the targets
@@ -58,8 +58,13 @@ test: test-unit build ## Run the tests that need only Go
 	$(E2E) ./pipeline ./frameworks/...
 
 test-unit: ## Run the unit and property tests, and check coverage
-	go test -race -coverpkg=./... -coverprofile=coverage.out ./...
+	go test -coverpkg=./... -coverprofile=coverage.out ./...
 	@go tool cover -func=coverage.out | awk '/^total:/ { print "statement coverage:", $$3; exit ($$3 + 0 < $(MIN_COVERAGE)) }'
+	go -C guard test ./...
+
+# Apart from coverage, whose counters take minutes under the race detector.
+test-race: ## Run the unit and property tests with the race detector (needs a C compiler)
+	go test -race ./...
 	go -C guard test -race ./...
 
 test-faults: build ## Run the fault suite in its quick form

@@ -104,15 +104,24 @@ func behindKafka(t *testing.T, backend *harness.Backend, configs ...string) (sen
 		}))
 	}
 	sender = harness.Dial(t, harness.Run(t, harness.Setup{Example: "kafka-ingest", Env: env}))
-	number := uint64(1 << 32)
-	harness.Await(t, "both gateways to consume", func() bool {
-		number++
-		probe := agenttest.NewBuilder(number)
+	probes := 0
+	sendProbe := func() {
+		probes++
+		probe := agenttest.NewBuilder(1<<32 + uint64(probes))
 		probe.Origin = time.Now()
 		probe.Add(agenttest.Root, "probe", 0, 1, nil)
 		require.NoError(t, sender.Send(t.Context(), probe.Spans.Traces()))
-		return gateways[0].Metrics(t).Ours("spans_accepted") > 0 && gateways[1].Metrics(t).Ours("spans_accepted") > 0
+	}
+	accepted := func(i int) int { return gateways[i].Metrics(t).Ours("spans_accepted") }
+	harness.Await(t, "both gateways to consume", func() bool {
+		sendProbe()
+		return accepted(0) > 0 && accepted(1) > 0
 	})
+	// A partition that changed hands makes the traces around its next record suspect. That record must be a probe.
+	for range 100 {
+		sendProbe()
+	}
+	harness.Await(t, "every probe", func() bool { return accepted(0)+accepted(1) >= probes })
 	return sender, gateways
 }
 
@@ -138,7 +147,11 @@ func TestTwoGatewaysBehindKafkaAgreeWithOne(t *testing.T) {
 	for _, gateway := range gateways {
 		assert.Greater(t, gateway.Drain(t).Ours("spans_sent"), len(spans)/5)
 	}
-	assert.True(t, slices.Equal(one.Spans().Canonical(), judged().Canonical()))
+	want, got := one.Spans().Canonical(), judged().Canonical()
+	require.Equal(t, len(want), len(got)) //nolint:testifylint // Len would print every span.
+	for i := range want {
+		require.Equal(t, want[i], got[i])
+	}
 }
 
 func TestOneOfTwoGatewaysBehindKafkaIsKilled(t *testing.T) {

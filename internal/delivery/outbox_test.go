@@ -102,7 +102,7 @@ func TestBatchThatWasEmptiedIsRetriedWhole(t *testing.T) {
 	run(t, inTurn(errUnavailable, errUnavailable), func(t *testing.T, r *rig) {
 		r.send("a", "batch", time.Second)
 		require.ErrorIs(t, r.Stall(time.Now()), errUnavailable)
-		assert.Less(t, r.backlog, spanBytes/10, "it waits compressed")
+		r.locked(func() { assert.Less(t, r.backlog, spanBytes/10, "it waits compressed") })
 		time.Sleep(time.Minute)
 		synctest.Wait()
 		assert.Equal(t, seconds(0, 1, 3), r.attempts["batch"])
@@ -137,8 +137,10 @@ func TestHangingTenantKeepsFewBatchesUncompressed(t *testing.T) {
 		for range 100 {
 			r.send("a", "stalled", 0)
 		}
-		assert.Len(t, r.attempts["stalled"], maxConcurrent)
-		assert.Less(t, r.backlog, uncompressedBytes+100*spanBytes/10)
+		r.locked(func() {
+			assert.Len(t, r.attempts["stalled"], maxConcurrent)
+			assert.Less(t, r.backlog, uncompressedBytes+100*spanBytes/10)
+		})
 	})
 }
 
