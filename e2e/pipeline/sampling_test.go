@@ -101,16 +101,16 @@ func texts(spans agenttest.Spans, visit func(key, text string)) {
 
 // phrases adds the sentences in a text, which may be JSON to any depth.
 func phrases(text string, found map[string]bool) {
-	if value := gjson.Parse(text); gjson.Valid(text) && value.Type != gjson.Number {
-		if value.Type == gjson.String {
-			phrases(value.Str, found)
-		} else if value.Type == gjson.JSON {
-			value.ForEach(func(_, member gjson.Result) bool {
-				phrases(member.Raw, found)
-				return true
-			})
-		}
-	} else if strings.Count(strings.TrimSpace(text), " ") >= 2 {
+	value := gjson.Parse(text)
+	switch valid := gjson.Valid(text); {
+	case valid && value.Type == gjson.String:
+		phrases(value.Str, found)
+	case valid && value.Type == gjson.JSON:
+		value.ForEach(func(_, member gjson.Result) bool {
+			phrases(member.Raw, found)
+			return true
+		})
+	case strings.Count(strings.TrimSpace(text), " ") >= 2:
 		found[text] = true
 	}
 }
