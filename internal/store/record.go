@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
@@ -118,10 +119,14 @@ func (m message) each(visit func(field) error) error {
 	return nil
 }
 
-func encodePart(owner tenant.ID, p *pack.Part, scratch *[]byte) []byte {
-	packed := p.Open(scratch)
-	m := make(message, 0, len(owner.Encode())+len(packed)+48)
-	return m.bytes(spansTenant, []byte(owner.Encode())).bytes(spansTraceID, p.ID[:]).bytes(spansPacked, packed).withChecksum()
+// partEncoder keeps scratch space between the parts of a request.
+type partEncoder struct{ packed, compressed []byte }
+
+// encode compresses the spans. The pages that bbolt then need not copy pay for it.
+func (e *partEncoder) encode(owner tenant.ID, p *pack.Part) []byte {
+	e.compressed = s2.Encode(e.compressed[:cap(e.compressed)], p.Open(&e.packed))
+	m := make(message, 0, len(owner.Encode())+len(e.compressed)+48)
+	return m.bytes(spansTenant, []byte(owner.Encode())).bytes(spansTraceID, p.ID[:]).bytes(spansPacked, e.compressed).withChecksum()
 }
 
 // decodePart gives a part its id and its spans, which have yet to be read.
@@ -138,7 +143,9 @@ func decodePart(record []byte) (owner tenant.ID, p pack.Part, err error) {
 		case spansTraceID:
 			copy(p.ID[:], f.bytes)
 		case spansPacked:
-			p.Chunk = pack.Packed(f.bytes)
+			packed, err := s2.Decode(nil, f.bytes)
+			p.Chunk = pack.Packed(packed)
+			return err
 		}
 		return nil
 	})

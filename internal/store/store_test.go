@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"maps"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -56,6 +57,15 @@ func (r *recovered) put(t *testing.T, id byte, content string) *Release {
 		ID: parts[0].ID, Serials: []uint64{parts[0].Serial}, Early: facts.ByMaxAge, Restarted: true,
 		Before: history.History{Parts: 1}, After: history.History{Facts: []byte(content), Parts: 2, Incomplete: facts.ByMemory, GenAI: true, Lost: true},
 	}}}
+}
+
+func TestSpansAreStoredCompressed(t *testing.T) {
+	prompt := strings.Repeat("You are a helpful assistant. ", 1000)
+	record := new(partEncoder).encode(owner, &pack.Part{Chunk: pack.Packed([]byte(prompt))})
+	assert.Less(t, len(record), len(prompt)/10)
+	_, part, err := decodePart(record)
+	require.NoError(t, err)
+	assert.Equal(t, prompt, string(part.Open(nil)))
 }
 
 func TestEachStageComesBack(t *testing.T) {
