@@ -18,6 +18,8 @@ processors:
     trace_statements:
       # The sampler obeys this attribute, so a sender's own is removed.
       - delete_key(span.attributes, "sampling.priority")
+      # It also reads the trace state, and drops a span whose state it cannot parse, such as Sentry's.
+      - set(span.trace_state, "")
       - set(span.attributes["sampling.priority"], 1) where span.attributes["agent_contract.verdict"] == "violated"
   probabilistic_sampler:
     sampling_percentage: ${env:SAMPLING_PERCENTAGE:-10}

@@ -46,9 +46,7 @@ func TestSamplingKeepsEveryViolatedTraceAndTheWholeBill(t *testing.T) {
 			span.SetTraceID(id)
 			// Neither lets a sender decide.
 			span.Attributes().PutInt("sampling.priority", int64(n%2))
-			if len(run.Errors) > 0 && n%4 == 0 {
-				span.TraceState().FromRaw("ot=th:not-a-threshold")
-			}
+			span.TraceState().FromRaw([]string{"", "ot=th:not-a-threshold", "ot=rv:ffffffffffffff", "vendor.key=1"}[n%4])
 		}
 		runs, spans = append(runs, run), append(spans, run.Spans...)
 		bill.Add(run.Tokens)
