@@ -108,7 +108,9 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 // dropped the scope. It goes by the prefixes of the attributes' names, and by the dialects.
 func (s *span) standInForScope() (set uint32) {
 	for i := range s.entries {
-		if prefix, _, dotted := strings.Cut(s.entries[i].name, "."); dotted && s.entries[i].hints&ours == 0 && !slices.Contains(otherNamespaces, prefix) {
+		e := &s.entries[i]
+		// What a repair added has an empty original, so the span does not have it.
+		if prefix, _, dotted := strings.Cut(e.name, "."); dotted && e.hints&ours == 0 && !slices.Contains(otherNamespaces, prefix) && s.has(e.name) {
 			set |= 1 << (facts.Digest(prefix) % 32)
 		}
 	}

@@ -291,6 +291,24 @@ func TestOnlyRecordThatBackendsCanReadIsNotZeroed(t *testing.T) {
 	assert.Equal(t, agenttest.Tokens{Input: 100, Output: 10}, out.Bill())
 }
 
+func TestTwiceIsOnceWithoutScopes(t *testing.T) {
+	recordings, err := agenttest.Recordings("../../testdata")
+	require.NoError(t, err)
+	for _, recording := range recordings {
+		spans, err := agenttest.Read(recording.Path)
+		require.NoError(t, err)
+		byTrace := map[pcommon.TraceID]agenttest.Spans{}
+		for _, span := range spans {
+			span.Origin.Scope.Scope().SetName("")
+			byTrace[span.TraceID()] = append(byTrace[span.TraceID()], span)
+		}
+		for _, trace := range byTrace {
+			once := whole(t, under(judge.Repair), trace)
+			assert.True(t, slices.Equal(once.Canonical(), whole(t, under(judge.Repair), once).Canonical()), recording.Path)
+		}
+	}
+}
+
 func TestInstrumentationsAreToldApartWithoutScopes(t *testing.T) {
 	for second, want := range map[string]int64{"acme.entity": 100, "gen_ai.request.seed": 200} {
 		b := agenttest.NewBuilder(1)
