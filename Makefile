@@ -113,7 +113,7 @@ bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling, in about
 	go test ./internal/engine -run '^$$' -bench LateTurn -benchtime 5x
 	go -C bench run . $(BENCH)
 
-bench-ledger: $(CLI) ## Measure the SQLite exporter and the bill, in about 6 minutes; BENCH=-million has more queries and fewer records
+bench-ledger: $(CLI) ## Measure the SQLite exporter and the bill, in about 4 minutes; BENCH=-million has more queries and fewer records
 	go -C bench run ./ledger $(BENCH)
 
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint on every module
