@@ -214,7 +214,7 @@ func TestUnusableStorageStopsStartUp(t *testing.T) {
 // The file has a delivered trace, a judged one that the backend refused, and half of a third.
 // The process is killed after each change that it makes to the store, the first being the migration.
 func TestVersion1OpensWholeWhereverItIsKilled(t *testing.T) {
-	text, err := os.ReadFile("../../testdata/storage-v1.json")
+	text, err := os.ReadFile("../../testdata/released/storage-v1.json")
 	require.NoError(t, err)
 	crashes := []crash{{}}
 	require.NoError(t, json.Unmarshal(text, &crashes[0].records))
@@ -312,7 +312,7 @@ func TestBatchThatShutdownInterruptsStaysStored(t *testing.T) {
 
 // Version 1 released twelve runs without the first span of each, and repaired them under the second of these overrides.
 func TestVersion1HistoriesAreWhole(t *testing.T) {
-	text, err := os.ReadFile("../../testdata/storage-v1-histories.json")
+	text, err := os.ReadFile("../../testdata/released/storage-v1-histories.json")
 	require.NoError(t, err)
 	var file struct {
 		Billed  agenttest.Tokens
