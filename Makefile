@@ -110,7 +110,7 @@ test-install: $(TOOLS)/builder ## Install from a git URL and from the source arc
 
 bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling, in about 12 minutes
 	$(TOOLS)/builder --config bench/builder-config.yaml
-	go test ./internal/engine -run '^$$' -bench LateTurn -benchtime 5x
+	go test ./internal/processor/engine -run '^$$' -bench LateTurn -benchtime 5x
 	go -C bench run . $(BENCH)
 
 bench-ledger: $(CLI) ## Measure the SQLite exporter and the bill, in about 4 minutes; BENCH=-million has more queries and fewer records

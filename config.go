@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/configretry"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tenant"
 )
 
 // Config is the processor's configuration. docs/settings.md describes each key.

@@ -3,8 +3,8 @@ package agentcontractprocessor
 import (
 	"errors"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/dialect"
 )
 
 // The settings that decide which invariants are checked, and what is done when one does not hold.

@@ -4,8 +4,8 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/engine"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tenant"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tenant"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/processor/engine"
 )
 
 // contractProcessor takes Start, ConsumeTraces and Shutdown from its engine.

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/engine"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/processor/engine"
 )
 
 // WindowConfig says how long a trace waits, and how long its history is kept.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 )
 
 // Config is the connector's configuration. docs/ledger.md describes each key.

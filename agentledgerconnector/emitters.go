@@ -7,8 +7,8 @@ import (
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/dialect"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
 var logReaders = sync.Pool{New: func() any { return dialect.NewLogReader() }}
@@ -22,8 +22,8 @@ func (l *logLedger) ConsumeLogs(ctx context.Context, ld plog.Logs) error {
 		for _, scope := range resource.ScopeLogs().All() {
 			for _, event := range scope.LogRecords().All() {
 				if read, relevant := reader.Read(event, scope.Scope()); relevant {
-					record := out.add(resource.Resource(), event.Attributes())
-					ledger.FillFromEvent(record, event, &read, out.tenant)
+					row := out.add(resource.Resource(), event.Attributes())
+					record.FillFromEvent(row, event, &read, out.tenant)
 				}
 			}
 		}

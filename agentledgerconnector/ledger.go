@@ -11,13 +11,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
 const (
-	usageEvent  = ledger.UsageEvent
-	serviceName = ledger.ServiceName
+	usageEvent  = record.UsageEvent
+	serviceName = record.ServiceName
 )
 
 // base is what the connectors share.

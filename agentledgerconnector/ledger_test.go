@@ -25,9 +25,9 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
 // judged returns a run as the processor writes it: cached and reasoning tokens,
@@ -83,9 +83,9 @@ func records(t *testing.T, tenant string) (byEvent map[string][]map[string]any) 
 	require.NoError(t, err)
 	assert.NotRegexp(t, "secret|Oslo", string(text))
 	byEvent = map[string][]map[string]any{}
-	for _, record := range sink.AllLogs()[0].ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
-		assert.False(t, record.TraceID().IsEmpty() || record.SpanID().IsEmpty())
-		byEvent[record.EventName()] = append(byEvent[record.EventName()], record.Attributes().AsRaw())
+	for _, row := range sink.AllLogs()[0].ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+		assert.False(t, row.TraceID().IsEmpty() || row.SpanID().IsEmpty())
+		byEvent[row.EventName()] = append(byEvent[row.EventName()], row.Attributes().AsRaw())
 	}
 	return byEvent
 }
@@ -97,7 +97,7 @@ func TestRecords(t *testing.T) {
 	assert.Equal(t, map[string]any{
 		attr.BillableInput: int64(100), attr.BillableOutput: int64(10), attr.BillableCacheRead: int64(60), attr.BillableReasoning: int64(4),
 		attr.UsageProvider: "openai", attr.UsageModel: "model-1", attr.UsageAgent: "planner", attr.UsageResponseID: "r1",
-		"team": "travel", "tenant": "a", "site": "none", recordID: usage[0][recordID], ledger.Tenant: `{"tenant":"a"}`,
+		"team": "travel", "tenant": "a", "site": "none", recordID: usage[0][recordID], record.Tenant: `{"tenant":"a"}`,
 	}, usage[0])
 	assert.Equal(t, true, usage[1][attr.UsageMissing])
 	assert.NotContains(t, usage[1], attr.BillableInput)
@@ -111,8 +111,8 @@ func TestRecords(t *testing.T) {
 func TestRecordIDsRepeatOnlyOnAResend(t *testing.T) {
 	ids := map[any]int{}
 	for _, tenant := range []string{"a", "a", "b"} {
-		for _, record := range slices.Concat(slices.Collect(maps.Values(records(t, tenant)))...) {
-			ids[record[recordID]]++
+		for _, row := range slices.Concat(slices.Collect(maps.Values(records(t, tenant)))...) {
+			ids[row[recordID]]++
 		}
 	}
 	assert.Equal(t, []int{1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2}, slices.Sorted(maps.Values(ids)))
@@ -211,10 +211,10 @@ func TestEventsThatOverflowedAreRecordsOfTheirSpan(t *testing.T) {
 	require.NoError(t, c.ConsumeTraces(t.Context(), annotated(t, b.Spans)))
 	calls := map[string]bool{}
 	for _, resource := range sink.AllLogs()[0].ResourceLogs().All() {
-		for _, record := range resource.ScopeLogs().At(0).LogRecords().All() {
-			if record.EventName() == attr.CallEvent {
-				require.Equal(t, chat, record.SpanID())
-				calls[agenttest.Value(record.Attributes(), recordID)] = true
+		for _, row := range resource.ScopeLogs().At(0).LogRecords().All() {
+			if row.EventName() == attr.CallEvent {
+				require.Equal(t, chat, row.SpanID())
+				calls[agenttest.Value(row.Attributes(), recordID)] = true
 			}
 		}
 	}

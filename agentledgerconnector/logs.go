@@ -15,11 +15,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
-const recordID = ledger.RecordID
+const recordID = record.RecordID
 
 // copied lists the fields of each kind of record.
 var copied = map[string][]string{
@@ -66,7 +66,7 @@ func newOutput(dimensions []Dimension, clientMetadata client.Metadata) *output {
 		}
 	}
 	if len(tenant) > 0 {
-		o.tenant = ledger.Object(tenant)
+		o.tenant = record.Object(tenant)
 	}
 	return o
 }
@@ -80,14 +80,14 @@ func (o *output) add(resource pcommon.Resource, attributes pcommon.Map) plog.Log
 		scopeLogs.Scope().SetName(metadata.ScopeName)
 		o.resource, o.records = resource, scopeLogs.LogRecords()
 	}
-	record := o.records.AppendEmpty()
-	record.SetObservedTimestamp(o.now)
+	row := o.records.AppendEmpty()
+	row.SetObservedTimestamp(o.now)
 	for i := range o.dimensions {
 		if value := o.dimensions[i].valueIn(attributes, resource, o.clientMetadata); value != "" {
-			record.Attributes().PutStr(o.dimensions[i].Name, value)
+			row.Attributes().PutStr(o.dimensions[i].Name, value)
 		}
 	}
-	return record
+	return row
 }
 
 func (l *logLedger) send(ctx context.Context, out *output) error {
@@ -107,29 +107,29 @@ func (l *logLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
 	return l.send(ctx, out)
 }
 
-func (o *output) fill(record plog.LogRecord, e *entry) {
-	record.SetEventName(e.event)
-	record.SetTraceID(e.span.TraceID())
-	record.SetSpanID(e.span.SpanID())
-	record.SetTimestamp(max(e.span.StartTimestamp(), e.span.EndTimestamp()))
-	record.SetSeverityNumber(plog.SeverityNumberInfo)
+func (o *output) fill(row plog.LogRecord, e *entry) {
+	row.SetEventName(e.event)
+	row.SetTraceID(e.span.TraceID())
+	row.SetSpanID(e.span.SpanID())
+	row.SetTimestamp(max(e.span.StartTimestamp(), e.span.EndTimestamp()))
+	row.SetSeverityNumber(plog.SeverityNumberInfo)
 	switch e.text(attr.FindingLevel) {
 	case "error":
-		record.SetSeverityNumber(plog.SeverityNumberError)
+		row.SetSeverityNumber(plog.SeverityNumberError)
 	case "warning":
-		record.SetSeverityNumber(plog.SeverityNumberWarn)
+		row.SetSeverityNumber(plog.SeverityNumberWarn)
 	}
 
-	attributes := record.Attributes()
+	attributes := row.Attributes()
 	copyFields(e.fields, attributes, copied[e.event])
 	copyFields(e.span.Attributes(), attributes, circumstances)
 	// An overflow span only carries the events of its parent.
 	if _, overflows := e.span.Attributes().Get(attr.Overflow); overflows {
-		record.SetSpanID(e.span.ParentSpanID())
+		row.SetSpanID(e.span.ParentSpanID())
 		attributes.Remove(attr.Synthetic)
 	}
 	if o.tenant != "" {
-		attributes.PutStr(ledger.Tenant, o.tenant)
+		attributes.PutStr(record.Tenant, o.tenant)
 	}
 	attributes.PutStr(recordID, o.idOf(e))
 }

@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/dialect"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
 // warnings names, once each, the settings that start and then give an empty or wrong ledger.

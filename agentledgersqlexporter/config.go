@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
 // Config is the exporter's configuration. docs/ledger.md describes each key.
@@ -31,7 +31,7 @@ const shortestRetention = time.Hour
 // Validate reports every bad setting with its key and what is allowed.
 func (c *Config) Validate() error {
 	var errs []error
-	if err := database.Validate(string(c.Datasource)); err != nil {
+	if err := sqlstore.Validate(string(c.Datasource)); err != nil {
 		errs = append(errs, fmt.Errorf("datasource: %w", err))
 	}
 	if c.Retention != 0 && c.Retention < shortestRetention {

@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.uber.org/zap"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 type sqlExporter struct {
 	config *Config
 	logger *zap.Logger
-	db     *database.DB
+	db     *sqlstore.DB
 
 	migrated, sawOtherLogs atomic.Bool
 	stop                   context.CancelFunc
@@ -35,7 +35,7 @@ type sqlExporter struct {
 }
 
 func (e *sqlExporter) start(ctx context.Context, _ component.Host) (err error) {
-	if e.db, err = database.Open(string(e.config.Datasource)); err != nil {
+	if e.db, err = sqlstore.Open(string(e.config.Datasource)); err != nil {
 		return fmt.Errorf("datasource: %w", err)
 	}
 	attempt, cancel := context.WithTimeout(ctx, connectAtStart)
@@ -45,9 +45,9 @@ func (e *sqlExporter) start(ctx context.Context, _ component.Host) (err error) {
 	}
 	// A gateway must start, and take spans, while its database is away or its disk is full.
 	switch err := e.migrate(attempt); {
-	case errors.Is(err, database.ErrNewer):
-		return fmt.Errorf("%s: %w", database.Name(string(e.config.Datasource)), err)
-	case database.IsUnusable(err):
+	case errors.Is(err, sqlstore.ErrNewer):
+		return fmt.Errorf("%s: %w", sqlstore.Name(string(e.config.Datasource)), err)
+	case sqlstore.IsUnusable(err):
 		return fmt.Errorf("%s must be a SQLite file, or a new name, in a directory that exists and may be written: %w", string(e.config.Datasource), err)
 	case err != nil:
 		e.logger.Warn("Cannot reach the ledger; records are refused until that works", zap.Error(err))
@@ -70,7 +70,7 @@ func (e *sqlExporter) migrate(ctx context.Context) error {
 
 // push never returns a permanent error, since whoever gave up would lose part of a bill.
 func (e *sqlExporter) push(ctx context.Context, logs plog.Logs) error {
-	records := slices.Collect(ledger.Records(logs))
+	records := slices.Collect(record.Records(logs))
 	if len(records) < logs.LogRecordCount() && !e.sawOtherLogs.Swap(true) {
 		e.logger.Warn("Logs that are not ledger records are not stored; put the agent_ledger connector before this exporter")
 	}

@@ -25,8 +25,8 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgersqlexporter/internal/metadata"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
 func start(t *testing.T, datasource string, retention time.Duration) (exporter.Logs, *observer.ObservedLogs, error) {
@@ -43,23 +43,23 @@ func start(t *testing.T, datasource string, retention time.Duration) (exporter.L
 
 func oneRecord(id string, trace byte, age time.Duration, team string) plog.Logs {
 	logs := plog.NewLogs()
-	record := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty()
-	record.SetEventName(ledger.UsageEvent)
-	record.SetTraceID(pcommon.TraceID{trace})
-	record.SetTimestamp(pcommon.NewTimestampFromTime(time.Now().Add(-age)))
-	record.Attributes().PutStr(ledger.RecordID, id)
-	record.Attributes().PutStr("team", team)
+	row := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty()
+	row.SetEventName(record.UsageEvent)
+	row.SetTraceID(pcommon.TraceID{trace})
+	row.SetTimestamp(pcommon.NewTimestampFromTime(time.Now().Add(-age)))
+	row.Attributes().PutStr(record.RecordID, id)
+	row.Attributes().PutStr("team", team)
 	return logs
 }
 
 // stored returns each record's team, by its id.
 func stored(t *testing.T, path string) map[string]string {
-	db, err := database.OpenReadOnly(path)
+	db, err := sqlstore.OpenReadOnly(path)
 	require.NoError(t, err)
 	defer db.Close()
 	teams := map[string]string{}
-	require.NoError(t, db.Read(t.Context(), database.Selection{}, func(r *ledger.Record) error {
-		teams[r.ID] += ledger.Pairs(r.Dimensions)["team"]
+	require.NoError(t, db.Read(t.Context(), sqlstore.Selection{}, func(r *record.Record) error {
+		teams[r.ID] += record.Pairs(r.Dimensions)["team"]
 		return nil
 	}))
 	return teams

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
 // source returns the spans of the trace with the number, in the order in which they are sent, and how long that takes.

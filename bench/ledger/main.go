@@ -120,7 +120,7 @@ func (b *benchmark) otherQueries(ctx context.Context, m *month, database string)
 	return nil
 }
 
-func measure(ctx context.Context, q query) (cost, error) {
+func measure(ctx context.Context, q question) (cost, error) {
 	output, spent, err := runCLI(ctx, q.arguments...)
 	if err == nil {
 		err = q.check(output)

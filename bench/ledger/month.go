@@ -14,9 +14,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
 // month is copies of the samples, each with ids of its own, spread evenly over November.
@@ -63,12 +63,12 @@ func (m *month) batch(first, count int) plog.Logs {
 		m.sample(run).records.ResourceLogs().At(0).CopyTo(resource)
 		rng := rand.NewPCG(uint64(run), 2)
 		id, later, own := m.traceID(run), pcommon.Timestamp(m.start(run).Sub(agenttest.Epoch)), randomHex(rng)
-		for _, record := range resource.ScopeLogs().At(0).LogRecords().All() {
-			record.SetTraceID(id)
-			record.SetTimestamp(record.Timestamp() + later)
-			for name, value := range record.Attributes().All() {
+		for _, row := range resource.ScopeLogs().At(0).LogRecords().All() {
+			row.SetTraceID(id)
+			row.SetTimestamp(row.Timestamp() + later)
+			for name, value := range row.Attributes().All() {
 				switch name {
-				case ledger.RecordID:
+				case record.RecordID:
 					value.SetStr(randomHex(rng) + randomHex(rng))
 				case attr.CallID, attr.UsageResponseID:
 					value.SetStr(strings.Replace(value.Str(), placeholder, own, 1))

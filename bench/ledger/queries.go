@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 )
 
-// query is a command, and the check of its output against the generator's truth.
-type query struct {
+// question is a command, and the check of its output against the generator's truth.
+type question struct {
 	name      string
 	arguments []string
 	check     func(output []byte) error
@@ -26,8 +26,8 @@ const (
 	inputPrice, outputPrice = 125, 1000
 )
 
-func (m *month) byTeam(name string, first, last int, arguments ...string) query {
-	return query{name, append([]string{"bill", "--by", "team", "--format", "json"}, arguments...), func(output []byte) error {
+func (m *month) byTeam(name string, first, last int, arguments ...string) question {
+	return question{name, append([]string{"bill", "--by", "team", "--format", "json"}, arguments...), func(output []byte) error {
 		want := map[string]agenttest.Tokens{}
 		for run := first; run < last; run++ {
 			s := m.sample(run)
@@ -45,7 +45,7 @@ func (m *month) byTeam(name string, first, last int, arguments ...string) query 
 
 // readBill returns each row's tokens, having checked its cost.
 func readBill(output []byte, key string, isPriced bool) (map[string]agenttest.Tokens, error) {
-	var b bill.Bill
+	var b query.Bill
 	if err := json.Unmarshal(output, &b); err != nil {
 		return nil, err
 	}
@@ -63,9 +63,9 @@ func readBill(output []byte, key string, isPriced bool) (map[string]agenttest.To
 	return rows, nil
 }
 
-func (m *month) costliest(database, pricesPath string) query {
+func (m *month) costliest(database, pricesPath string) question {
 	arguments := []string{"bill", "--by", "trace", "--top", "10", "--prices", pricesPath, "--format", "json", database}
-	return query{"bill --by trace --top 10 --prices", arguments, func(output []byte) error {
+	return question{"bill --by trace --top 10 --prices", arguments, func(output []byte) error {
 		got, err := readBill(output, "trace", true)
 		if err != nil {
 			return err
@@ -86,8 +86,8 @@ func (m *month) costliest(database, pricesPath string) query {
 	}}
 }
 
-func (m *month) calls(name string, first, last int, arguments ...string) query {
-	return query{name, append([]string{"calls", "--format", "csv"}, arguments...), func(output []byte) error {
+func (m *month) calls(name string, first, last int, arguments ...string) question {
+	return question{name, append([]string{"calls", "--format", "csv"}, arguments...), func(output []byte) error {
 		want := 0
 		for run := first; run < last; run++ {
 			want += len(m.sample(run).calls)
@@ -100,18 +100,18 @@ func (m *month) calls(name string, first, last int, arguments ...string) query {
 }
 
 // otherQueries have no target. They show that none costs much more than the month's bill.
-func (m *month) otherQueries(database, lines, pricesPath string) []query {
+func (m *month) otherQueries(database, lines, pricesPath string) []question {
 	// No run lasts until the next one starts.
 	first, last := m.runs/2, m.runs/2+m.runs/30/24
 	anHour := []string{"--from", m.start(first).Format(time.RFC3339Nano), "--to", m.start(last).Format(time.RFC3339Nano), database}
-	traceWith := func(name, outcome string) query {
+	traceWith := func(name, outcome string) question {
 		run := first
 		for !slices.ContainsFunc(m.sample(run).calls, func(c agenttest.Call) bool { return c.Outcome == outcome }) {
 			run++
 		}
 		return m.calls(name, run, run+1, "--trace", m.traceID(run).String(), database)
 	}
-	return []query{
+	return []question{
 		m.byTeam("bill --by team --prices", 0, m.runs, "--prices", pricesPath, database),
 		m.byTeam("bill --by team, November", 0, m.runs, "--from", "2026-11", "--to", "2026-12", database),
 		m.byTeam("bill --by team, an hour", first, last, anHour...),

@@ -17,8 +17,8 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor"
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
 
 // sample is a generated run, and the records that the processor and the connector made of it.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/display"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/reduce"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
 )
 
 const aboutSources = `A SOURCE is a ledger database (a SQLite file or a postgres:// URL), a file of
@@ -26,13 +26,13 @@ func newBillCommand() *cobra.Command {
   agentcontract bill --by trace --top 10 --prices prices.json ledger.db
   agentcontract bill --by day --by model --format csv traces/ > usage.csv`,
 	}
-	var builder bill.Builder
+	var builder query.Builder
 	var pricePaths []string
 	q := newQuery(cmd)
 	cmd.Flags().StringArrayVar(&builder.By, "by", nil, "group by a dimension, service.name, provider, model, agent, trace, day or month; may be repeated")
 	cmd.Flags().StringArrayVar(&pricePaths, "prices", nil, "add costs, by this file in genai-prices' format; may be repeated, and a later file wins")
 	cmd.Flags().IntVar(&builder.Top, "top", 0, "list only so many rows, the costliest")
-	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(bill.BuiltInKeys, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(query.BuiltInKeys, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
 		if builder.Top < 0 || builder.Top > 0 && len(builder.By) == 0 {
 			return fmt.Errorf("--top is %d; it must be 1 or more, and needs --by, as in --by trace", builder.Top)
@@ -42,7 +42,7 @@ func newBillCommand() *cobra.Command {
 				return fmt.Errorf("--by has %q twice", key)
 			}
 		}
-		source, err := q.open(sources, builder.By, reduction.ResponseReach)
+		source, err := q.open(sources, builder.By, reduce.ResponseReach)
 		if err != nil {
 			return err
 		}

@@ -20,12 +20,12 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
-func billOf(t *testing.T, arguments ...string) (b bill.Bill) {
+func billOf(t *testing.T, arguments ...string) (b query.Bill) {
 	done := cli("", append([]string{"bill", "--format", "json"}, arguments...)...)
 	require.Zero(t, done.status, done.stderr)
 	require.NoError(t, json.Unmarshal([]byte(done.stdout), &b))
@@ -79,9 +79,9 @@ func sourcesOf(t *testing.T, spans agenttest.Spans) []string {
 	require.NoError(t, err)
 
 	path := filepath.Join(t.TempDir(), "ledger.db")
-	db, err := database.Open(path)
+	db, err := sqlstore.Open(path)
 	require.NoError(t, err)
-	require.NoError(t, errors.Join(db.Migrate(t.Context()), db.Write(t.Context(), slices.Collect(ledger.Records(records))), db.Close()))
+	require.NoError(t, errors.Join(db.Migrate(t.Context()), db.Write(t.Context(), slices.Collect(record.Records(records))), db.Close()))
 	return []string{traces, write(t, "\ufeff"+string(asJSON)+"\r\n"), write(t, string(binary.BigEndian.AppendUint32(nil, uint32(len(asProto))))+string(asProto)), path}
 }
 
@@ -198,7 +198,7 @@ func TestARequestWithNoRealTimeIsBilledWhenItWasSeen(t *testing.T) {
 }
 
 func prune(t *testing.T, path string, before time.Time) {
-	db, err := database.Open(path)
+	db, err := sqlstore.Open(path)
 	require.NoError(t, err)
 	_, err = db.Prune(t.Context(), pcommon.NewTimestampFromTime(before))
 	require.NoError(t, errors.Join(err, db.Close()))

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/reduce"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
 var outcomes = []string{"executed", "rejected", "cancelled", "expired", "unresolved", "unknown"}
@@ -22,7 +22,7 @@ func newCallsCommand() *cobra.Command {
 		Example: `  agentcontract calls --tool refund --outcome rejected --from 7d ledger.db
   agentcontract calls --where team=payments --format csv ledger.db > calls.csv`,
 	}
-	var filter bill.Filter
+	var filter query.Filter
 	var wantedOutcomes, where []string
 	q := newQuery(cmd)
 	cmd.Flags().StringSliceVar(&wantedOutcomes, "outcome", nil, "only calls with one of these outcomes: "+strings.Join(outcomes, ", "))
@@ -47,18 +47,18 @@ func newCallsCommand() *cobra.Command {
 			}
 			keys, filter.Where = append(keys, key), append(filter.Where, facts.Attribute{Key: key, Value: value})
 		}
-		source, err := q.open(sources, keys, reduction.AnswerReach)
+		source, err := q.open(sources, keys, reduce.AnswerReach)
 		if err != nil {
 			return err
 		}
 		if filter.Trace != "" && source.ByTrace {
 			if err := q.narrowToTrace(cmd.Context(), sources[0], filter.Trace, source); err != nil {
-				return fmt.Errorf("%s: %w", database.Name(sources[0]), err)
+				return fmt.Errorf("%s: %w", sqlstore.Name(sources[0]), err)
 			}
 		}
 		filter.Period = q.period
-		out := bill.NewCallWriter(cmd.OutOrStdout(), q.format)
-		if err := reduction.Calls(cmd.Context(), source, filter.Wants, out.Write); err != nil {
+		out := query.NewCallWriter(cmd.OutOrStdout(), q.format)
+		if err := reduce.Calls(cmd.Context(), source, filter.Wants, out.Write); err != nil {
 			return err
 		}
 		for _, key := range filter.KeysWithoutValue() {

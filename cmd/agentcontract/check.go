@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/gate"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/gate"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -71,7 +71,7 @@ func newChecker(cmd *cobra.Command) *checker {
 }
 
 // start validates the flags, and returns the stream to add spans to.
-func (c *checker) start(policy *judge.Policy) (*report.Stream, error) {
+func (c *checker) start(policy *judge.Policy) (*check.Stream, error) {
 	if !slices.Contains(formats, c.format) {
 		return nil, fmt.Errorf("--format is %q; it must be one of %q", c.format, formats)
 	}
@@ -91,14 +91,14 @@ func (c *checker) start(policy *judge.Policy) (*report.Stream, error) {
 			return nil, fmt.Errorf("--baseline: %s: %w", c.baselinePath, err)
 		}
 	}
-	stream := report.NewStream(policy, c.by...)
+	stream := check.NewStream(policy, c.by...)
 	var err error
 	stream.Prices, err = loadPrices(c.stderr(), c.pricePaths)
 	return stream, err
 }
 
 // finish writes the report, and returns an exitError if the gate fails it.
-func (c *checker) finish(stream *report.Stream, inputWarnings []string, out io.Writer) error {
+func (c *checker) finish(stream *check.Stream, inputWarnings []string, out io.Writer) error {
 	checked := stream.Check(c.format == "html")
 	result := c.gate.Decide(checked, inputWarnings)
 	var err error

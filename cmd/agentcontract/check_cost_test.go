@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
 
 // tieredRates doubles the price of input above 1,000 tokens, and makes it 100 from the year 2000.
@@ -31,12 +31,12 @@ func TestCheckPricesEachRequestAloneAndOnce(t *testing.T) {
 	input += lines(t, b.Spans)
 
 	rates := write(t, tieredRates)
-	r := check(t, input, "--by", "team", "--prices", rates)
-	assert.Equal(t, &report.Costs{Cost: new("0.00424"), UnpricedRequests: 1}, r.Summary.Costs)
+	r := checkOf(t, input, "--by", "team", "--prices", rates)
+	assert.Equal(t, &check.Costs{Cost: new("0.00424"), UnpricedRequests: 1}, r.Summary.Costs)
 	assert.Equal(t, r.Summary.Costs, r.Services[0].Costs)
-	assert.Equal(t, &report.Costs{Cost: new("0.00123")}, r.Traces[0].Costs)
+	assert.Equal(t, &check.Costs{Cost: new("0.00123")}, r.Traces[0].Costs)
 	require.Len(t, r.Groups, 3)
-	for i, want := range []*report.Costs{{Cost: new("0.00123")}, {Cost: new("0.00301")}, {UnpricedRequests: 1}} {
+	for i, want := range []*check.Costs{{Cost: new("0.00123")}, {Cost: new("0.00301")}, {UnpricedRequests: 1}} {
 		assert.Equal(t, want, r.Groups[i].Costs, r.Groups[i].Name)
 	}
 	require.Len(t, r.Unpriced, 1)
@@ -47,7 +47,7 @@ func TestCheckPricesEachRequestAloneAndOnce(t *testing.T) {
 	assert.NotContains(t, text, "\x1b")
 
 	negotiated := write(t, `[{"id": "openai", "models": [{"match": {"equals": "model-1"}, "prices": {"input_mtok": 1000, "output_mtok": 0}}]}]`)
-	assert.Equal(t, new("1.23"), check(t, input, "--prices", rates, "--prices", negotiated).Summary.Cost)
+	assert.Equal(t, new("1.23"), checkOf(t, input, "--prices", rates, "--prices", negotiated).Summary.Cost)
 	assert.Regexp(t, `(?s)\$1\.23\n.* \$1\.20 .* \$0\.03 `, cli(input, "check", "--by", "team", "--prices", negotiated, "-").stdout)
 
 	without := cli(input, "check", "--format", "json", "-").stdout
@@ -62,7 +62,7 @@ func TestCheckDoubtsATierThatOnlyATotalReached(t *testing.T) {
 	} {
 		b := agenttest.NewBuilder(1)
 		b.Add(agenttest.Root, "work", 0, 10, attributes)
-		assert.Equal(t, &report.Costs{Cost: new("0.01"), CostUncertain: doubts}, check(t, lines(t, b.Spans), "--prices", write(t, tieredRates)).Summary.Costs)
+		assert.Equal(t, &check.Costs{Cost: new("0.01"), CostUncertain: doubts}, checkOf(t, lines(t, b.Spans), "--prices", write(t, tieredRates)).Summary.Costs)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/gate"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/gate"
 )
 
 const (
@@ -112,14 +112,14 @@ func TestBaselineAcceptsKnownKindsOnly(t *testing.T) {
 	require.Equal(t, exitFailed, earlier.status)
 	flags := []string{"check", "--fail-on", "warning", "--baseline", write(t, "\ufeff"+earlier.stdout), "-"}
 
-	traceID := check(t, first).Traces[0].TraceID
+	traceID := checkOf(t, first).Traces[0].TraceID
 	again := strings.NewReplacer(traceID, strings.Repeat("ab", 16), "call_2", "call_9").Replace(first)
 	done := cli(again, flags...)
 	assert.Zero(t, done.status, done.stdout)
 	assert.Contains(t, done.stdout, "In the baseline: error outlives_agent")
 	assert.Contains(t, cli(again, append(flags, "--format", "junit")...).stdout, "in the baseline")
 
-	service := check(t, first).Services[0].Name
+	service := checkOf(t, first).Services[0].Name
 	elsewhere := strings.ReplaceAll(first, `"stringValue":"`+service+`"`, `"stringValue":"other"`)
 	assert.Equal(t, exitFailed, cli(elsewhere, flags...).status, "a known rule in a new service")
 
@@ -151,7 +151,7 @@ func TestBadGateFlagsExitWith2(t *testing.T) {
 }
 
 func TestTruncatedExportIsToldInEveryFormat(t *testing.T) {
-	export, err := os.ReadFile("../../internal/tracefile/testdata/phoenix.json")
+	export, err := os.ReadFile("../../internal/otlp/tracefile/testdata/phoenix.json")
 	require.NoError(t, err)
 	page := strings.Replace(string(export), `"next_cursor":null`, `"next_cursor":"x"`, 1)
 	for _, format := range formats {
@@ -195,7 +195,7 @@ func TestSeveralKeysAreEachInherited(t *testing.T) {
 		input  int64
 	}
 	groups := func(by string, flags ...string) (list []group) {
-		r := check(t, input, flags...)
+		r := checkOf(t, input, flags...)
 		assert.Equal(t, by, r.By)
 		for _, g := range r.Groups {
 			list = append(list, group{g.Name, g.Values, g.InputTokens})

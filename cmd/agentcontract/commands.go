@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func newExplainCommand() *cobra.Command {
 	cmd.Flags().StringVar(&traceID, "trace", "", "the trace's id, or its start (default: the first with the worst verdict)")
 	cmd.Flags().BoolVar(&all, "all", false, "fold nothing in a large trace")
 	return onFiles(cmd, func(in *input) error {
-		stream := report.NewStream(in.policy)
+		stream := check.NewStream(in.policy)
 		if err := in.read(stream.Add); err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor"
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/metadata"
 )
 

@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tracefile"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tracefile"
 )
 
 // input is the files of a command, and the policy to judge them by.
@@ -75,7 +75,7 @@ func (in *input) read(add func(ptrace.Traces)) error {
 		fmt.Fprintln(stderr, "agentcontract: warning:", warning)
 	}
 	for _, path := range skipped {
-		if in.logs != nil && database.IsDatasource(path) {
+		if in.logs != nil && sqlstore.IsDatasource(path) {
 			warn(stderr, "the database %q is left out; to read it, name it and not its directory", path)
 		}
 	}

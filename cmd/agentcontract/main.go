@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
 
 // The exit statuses other than 0.
@@ -75,8 +75,8 @@ func isTerminal(w io.Writer) bool {
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
-func terminalOf(cmd *cobra.Command) *report.Terminal { return terminalOn(cmd.OutOrStdout()) }
+func terminalOf(cmd *cobra.Command) *check.Terminal { return terminalOn(cmd.OutOrStdout()) }
 
-func terminalOn(out io.Writer) *report.Terminal {
-	return report.NewTerminal(out, isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+func terminalOn(out io.Writer) *check.Terminal {
+	return check.NewTerminal(out, isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
 }

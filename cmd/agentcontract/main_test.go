@@ -16,8 +16,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
 
 type outcome struct {
@@ -48,9 +48,9 @@ func lines(t *testing.T, spans agenttest.Spans) string {
 	return string(text)
 }
 
-func check(t *testing.T, input string, flags ...string) *report.Report {
+func checkOf(t *testing.T, input string, flags ...string) *check.Report {
 	done := cli(input, slices.Concat([]string{"check", "--format", "json", "-"}, flags)...)
-	var r report.Report
+	var r check.Report
 	require.NoError(t, json.Unmarshal([]byte(done.stdout), &r), done.stderr)
 	assert.Equal(t, min(1, len(remaining(&r, rules.Error))), done.status)
 	return &r
@@ -135,8 +135,8 @@ processors:
     rules: {outlives_agent: {action: "${env:OVERRUN}"}}
 `)
 	input := lines(t, incident("search"))
-	assert.Contains(t, remaining(check(t, input, "--config", config, "--processor", "agent_contract"), rules.Error), "outlives_agent")
-	assert.NotContains(t, remaining(check(t, input, "--config", config, "--processor", "agent_contract/lenient"), rules.Error), "outlives_agent")
+	assert.Contains(t, remaining(checkOf(t, input, "--config", config, "--processor", "agent_contract"), rules.Error), "outlives_agent")
+	assert.NotContains(t, remaining(checkOf(t, input, "--config", config, "--processor", "agent_contract/lenient"), rules.Error), "outlives_agent")
 	assert.Contains(t, cli(input, "repair", "--config", config, "--processor", "agent_contract/lenient", "-").stdout, "planner")
 	assert.Contains(t, cli(input, "check", "--config", config, "-").stderr, "choose one")
 }

@@ -14,28 +14,28 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/bill"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/database"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/reduction"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/reduce"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
 var queryFormats = []string{"text", "csv", "json"}
 
 // query is what bill and calls share: their flags, and their sources.
-type query struct {
+type queryFlags struct {
 	cmd              *cobra.Command
 	format, from, to string
-	period           bill.Period
+	period           query.Period
 	loadPolicy       func() (*judge.Policy, error)
 	// needed is the time whose records bear on the answer.
-	needed bill.Period
+	needed query.Period
 }
 
-func newQuery(cmd *cobra.Command) *query {
-	q := &query{cmd: cmd, loadPolicy: policyFlags(cmd)}
+func newQuery(cmd *cobra.Command) *queryFlags {
+	q := &queryFlags{cmd: cmd, loadPolicy: policyFlags(cmd)}
 	cmd.Flags().StringVar(&q.format, "format", "text", "text, csv or json")
 	cmd.Flags().StringVar(&q.from, "from", "", "from this time on: 2026-11, 2026-11-01, 2026-11-01T09:00+01:00, or 7d for so long ago")
 	cmd.Flags().StringVar(&q.to, "to", "", "until just before this time")
@@ -44,7 +44,7 @@ func newQuery(cmd *cobra.Command) *query {
 }
 
 // open checks the flags. It takes the keys that are asked about, and how far beyond the period records may matter.
-func (q *query) open(sources, keys []string, reach time.Duration) (source reduction.Source, err error) {
+func (q *queryFlags) open(sources, keys []string, reach time.Duration) (source reduce.Source, err error) {
 	if len(sources) == 0 {
 		return source, fmt.Errorf("%s needs a ledger database, a file, a directory, or - for standard input", q.cmd.Name())
 	}
@@ -63,7 +63,7 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 		return source, err
 	}
 	for _, key := range slices.Concat(keys, policy.Inherit()) {
-		if !slices.Contains(bill.BuiltInKeys, key) && !slices.ContainsFunc(dimensions, func(d agentledgerconnector.Dimension) bool { return d.Name == key }) {
+		if !slices.Contains(query.BuiltInKeys, key) && !slices.ContainsFunc(dimensions, func(d agentledgerconnector.Dimension) bool { return d.Name == key }) {
 			if dimensions = append(dimensions, agentledgerconnector.Dimension{Name: key}); key == "" || attr.MayHoldContent(key) || strings.HasPrefix(key, attr.Prefix) {
 				return source, fmt.Errorf("%q cannot be a dimension: it is empty, the processor's own, or may hold prompts, arguments or results", key)
 			}
@@ -73,18 +73,18 @@ func (q *query) open(sources, keys []string, reach time.Duration) (source reduct
 	q.needed = q.period.Widened(reach)
 	var databases, files []string
 	for _, name := range sources {
-		if database.IsDatasource(name) {
+		if sqlstore.IsDatasource(name) {
 			databases = append(databases, name)
 		} else {
 			files = append(files, name)
 		}
 	}
-	return reduction.Source{
+	return reduce.Source{
 		Options: policy.Options(), ByTrace: len(databases) == 1 && len(files) == 0,
-		Read: func(ctx context.Context, visit func(*ledger.Record) error) error {
+		Read: func(ctx context.Context, visit func(*record.Record) error) error {
 			for _, datasource := range databases {
 				if err := q.readDatabase(ctx, datasource, visit); err != nil {
-					return fmt.Errorf("%s: %w", database.Name(datasource), err)
+					return fmt.Errorf("%s: %w", sqlstore.Name(datasource), err)
 				}
 			}
 			if len(files) == 0 {
@@ -102,47 +102,47 @@ func collectGarbageLessOften() {
 	}
 }
 
-func (q *query) readDatabase(ctx context.Context, datasource string, visit func(*ledger.Record) error) error {
-	db, err := database.OpenReadOnly(datasource)
+func (q *queryFlags) readDatabase(ctx context.Context, datasource string, visit func(*record.Record) error) error {
+	db, err := sqlstore.OpenReadOnly(datasource)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	if err := db.Read(ctx, database.Selection{From: q.needed.From, To: q.needed.To}, visit); err != nil {
+	if err := db.Read(ctx, sqlstore.Selection{From: q.needed.From, To: q.needed.To}, visit); err != nil {
 		return err
 	}
 	deleted, err := db.DeletedBefore(ctx)
 	if q.period.From < deleted {
 		warn(q.cmd.ErrOrStderr(), "%s: retention has deleted records from before %s, so the answer is complete only from then on",
-			database.Name(datasource), deleted.AsTime().Format(time.RFC3339))
+			sqlstore.Name(datasource), deleted.AsTime().Format(time.RFC3339))
 	}
 	return err
 }
 
 // narrowToTrace spares reading the times of a database that cannot bear on the calls of the traces with the prefix.
-func (q *query) narrowToTrace(ctx context.Context, datasource, prefix string, source reduction.Source) error {
-	db, err := database.OpenReadOnly(datasource)
+func (q *queryFlags) narrowToTrace(ctx context.Context, datasource, prefix string, source reduce.Source) error {
+	db, err := sqlstore.OpenReadOnly(datasource)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	var own bill.Period
-	source.Read = func(ctx context.Context, visit func(*ledger.Record) error) error {
-		return db.Read(ctx, database.Selection{Trace: prefix}, func(r *ledger.Record) error {
+	var own query.Period
+	source.Read = func(ctx context.Context, visit func(*record.Record) error) error {
+		return db.Read(ctx, sqlstore.Selection{Trace: prefix}, func(r *record.Record) error {
 			if own.To == 0 {
 				own.From = r.Time
 			}
-			own = bill.Period{From: min(own.From, r.Time), To: max(own.To, r.Time+1)}
+			own = query.Period{From: min(own.From, r.Time), To: max(own.To, r.Time+1)}
 			return visit(r)
 		})
 	}
-	within := func(reach time.Duration) bill.Period {
-		return bill.Period{From: own.From, To: max(own.To, 1)}.Widened(reach) // With no such trace, there is nothing to read.
+	within := func(reach time.Duration) query.Period {
+		return query.Period{From: own.From, To: max(own.To, 1)}.Widened(reach) // With no such trace, there is nothing to read.
 	}
-	reach, err := reduction.ReachOfCalls(ctx, source, func(reach time.Duration) reduction.Source {
+	reach, err := reduce.ReachOfCalls(ctx, source, func(reach time.Duration) reduce.Source {
 		around, period := source, within(reach)
-		around.Read = func(ctx context.Context, visit func(*ledger.Record) error) error {
-			return db.Read(ctx, database.Selection{From: period.From, To: period.To}, visit)
+		around.Read = func(ctx context.Context, visit func(*record.Record) error) error {
+			return db.Read(ctx, sqlstore.Selection{From: period.From, To: period.To}, visit)
 		}
 		return around
 	})
@@ -150,7 +150,7 @@ func (q *query) narrowToTrace(ctx context.Context, datasource, prefix string, so
 	return err
 }
 
-func (q *query) parsePeriod(now time.Time) (err error) {
+func (q *queryFlags) parsePeriod(now time.Time) (err error) {
 	if q.period.From, err = parseTime("--from", q.from, now); err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/report"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
 
 func TestRecordings(t *testing.T) {
@@ -30,14 +30,14 @@ func TestRecordings(t *testing.T) {
 			}
 			original, err := os.ReadFile(want.Path)
 			require.NoError(t, err)
-			assertReport(t, &want, check(t, string(original), flags...))
+			assertReport(t, &want, checkOf(t, string(original), flags...))
 			assertRepair(t, &want, string(original), flags)
 			assertLedger(t, &want, flags)
 		})
 	}
 }
 
-func remaining(r *report.Report, level rules.Level) (names []string) {
+func remaining(r *check.Report, level rules.Level) (names []string) {
 	for _, trace := range r.Traces {
 		for _, f := range trace.Findings {
 			if f.Level == level && !f.Repaired && !slices.Contains(names, f.Rule) {
@@ -54,7 +54,7 @@ func assertIfGiven[T int | int64](t *testing.T, want *T, got T, what string) {
 	}
 }
 
-func assertReport(t *testing.T, want *agenttest.Recording, got *report.Report) {
+func assertReport(t *testing.T, want *agenttest.Recording, got *check.Report) {
 	assertIfGiven(t, want.InputTokens, got.Summary.InputTokens, "input")
 	assertIfGiven(t, want.OutputTokens, got.Summary.OutputTokens, "output")
 	assertIfGiven(t, want.CacheReadTokens, got.Summary.CacheReadTokens, "cache read")
@@ -130,7 +130,7 @@ func assertRepair(t *testing.T, want *agenttest.Recording, original string, flag
 	assertIfGiven(t, want.Spans, len(once.Emitted()), "spans")
 	assertIfGiven(t, want.InputTokens, once.Bill().Input, "billable input")
 	assertIfGiven(t, want.OutputTokens, once.Bill().Output, "billable output")
-	assert.Subset(t, []string{"span_unfinished", "outcome_invalid", "usage_invalid"}, remaining(check(t, repaired, flags...), rules.Error))
+	assert.Subset(t, []string{"span_unfinished", "outcome_invalid", "usage_invalid"}, remaining(checkOf(t, repaired, flags...), rules.Error))
 
 	_, twice := repair(repaired)
 	assert.Equal(t, once.Canonical(), twice.Canonical())

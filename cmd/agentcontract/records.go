@@ -13,23 +13,23 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/dialect"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/dialect"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
 // readRecords visits the ledger records that files hold, and those that their spans and log events would make.
-func readRecords(ctx context.Context, in *input, dimensions []agentledgerconnector.Dimension, visit func(*ledger.Record) error) error {
+func readRecords(ctx context.Context, in *input, dimensions []agentledgerconnector.Dimension, visit func(*record.Record) error) error {
 	var failure error
 	store, _ := consumer.NewLogs(func(_ context.Context, logs plog.Logs) error { // It fails only on nil.
-		records := slices.Collect(ledger.Records(logs))
-		ledger.MarkCovered(records)
-		for _, record := range records {
-			if record.IsNeeded() {
-				failure = cmp.Or(failure, visit(record))
+		records := slices.Collect(record.Records(logs))
+		record.MarkCovered(records)
+		for _, row := range records {
+			if row.IsNeeded() {
+				failure = cmp.Or(failure, visit(row))
 			}
 		}
 		return failure
@@ -64,7 +64,7 @@ type spanRecorder struct {
 	keys       []string
 }
 
-func (s *spanRecorder) record(span pack.Span) *ledger.Record {
+func (s *spanRecorder) record(span pack.Span) *record.Record {
 	var read facts.Span
 	s.judge.Read(span, &read)
 	read = read.AsEmitted()
@@ -81,10 +81,10 @@ func (s *spanRecorder) record(span pack.Span) *ledger.Record {
 			values[d.Name] = d.Default
 		}
 	}
-	record := &ledger.Record{Event: ledger.FactsEvent, TraceID: span.TraceID(), Service: ledger.Service(resource), Dimensions: ledger.Object(values)}
+	row := &record.Record{Event: record.FactsEvent, TraceID: span.TraceID(), Service: record.Service(resource), Dimensions: record.Object(values)}
 	// What a repair added was never emitted.
 	if !read.Is(facts.Synthetic) {
-		record.Facts = facts.Append(nil, &read)
+		row.Facts = facts.Append(nil, &read)
 	}
-	return record
+	return row
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlpserver"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/server"
 )
 
 func newRunCommand() *cobra.Command {
@@ -94,8 +94,8 @@ func (r *runner) run(command []string) error {
 }
 
 // observe runs the command beside a receiver, and returns its exit status.
-func (r *runner) observe(command []string, sink otlpserver.Sink) (int, error) {
-	server, err := otlpserver.Start(sink)
+func (r *runner) observe(command []string, sink server.Sink) (int, error) {
+	server, err := server.Start(sink)
 	if err != nil {
 		return 0, err
 	}

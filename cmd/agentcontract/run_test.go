@@ -28,7 +28,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/gate"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/gate"
 )
 
 // init lets the test binary stand in for the CLI, or for an agent that takes its arguments as steps.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/tracefile"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tracefile"
 )
 
 // recording is a file of testdata whose true tokens are known.

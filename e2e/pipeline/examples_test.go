@@ -12,7 +12,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 )
 
 func TestExamplesValidate(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/guard"
 	"github.com/agentcontractprocessor/agentcontractprocessor/guard/example"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 )
 
 // contracts are the settings of the three contracts, and the guard's options for each.

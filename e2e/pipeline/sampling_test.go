@@ -15,7 +15,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 )
 
 // sampleAndRedact sends spans through the example, and returns what the backend got and what the ledger bills.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/price"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
 )
 
 var otherTable = flag.String("table", "", "absolute path of a price file to compare by, in place of the package's own")

@@ -12,9 +12,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
 // Attributes are a span's attributes, as pcommon.Map.FromRaw takes them.

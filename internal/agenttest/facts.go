@@ -5,7 +5,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
 
 // Fact describes a span for tests of the packages that never see one. Times are in milliseconds, and a parent of 0 is none.

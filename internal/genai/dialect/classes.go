@@ -1,0 +1,145 @@
+package dialect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+// family is a set of providers whose APIs count alike.
+type family uint8
+
+const (
+	// anthropic and bedrock leave the cache out of the input.
+	anthropic family = 1 << iota
+	bedrock
+	// gemini leaves thoughts out of the output.
+	gemini
+)
+
+func (s *span) family() (f family) {
+	provider, model := strings.ToLower(s.Provider), strings.ToLower(s.Model)
+	switch {
+	case strings.Contains(provider, "anthropic") || strings.Contains(model, "claude") && !strings.Contains(provider, "openai"):
+		f = anthropic
+	case containsAny(provider, "gemini", "google", "gcp.", "vertex") || strings.Contains(model, "gemini"):
+		f = gemini
+	}
+	if strings.Contains(provider, "bedrock") {
+		f |= bedrock
+	}
+	return f
+}
+
+// version is a release's major and minor number.
+type version [2]int
+
+// isBefore reports whether the span's scope is older than a release. One that gives no version is taken to be.
+func (s *span) isBefore(release version) bool {
+	var own version
+	_, _ = fmt.Sscanf(strings.TrimPrefix(s.scope.Version(), "v"), "%d.%d", &own[0], &own[1])
+	return slices.Compare(own[:], release[:]) < 0
+}
+
+// settleUsage decides, for every dialect, whether the input holds the cache and the output the reasoning.
+// It goes by the first evidence there is:
+//
+//  1. arithmetic: a total that needs the part added, or a part larger than its whole
+//  2. a second key, or the response on the span
+//  3. the emitter's known habit, for that provider
+//  4. the conventions, by which both are inside
+//
+// A total that equals input plus output is no evidence, since many emitters compute it so.
+func (s *span) settleUsage() {
+	c := s.usage.merged()
+	s.Usage, s.Arrived.Usage = c.usage(), c.usage()
+	s.Mark(facts.UsageInContent, !s.usage.attributes.hasTotals() && c.hasTotals())
+	if s.hasOriginals && !s.Is(facts.UsageInContent) {
+		s.asArrived = true
+		arrived, _ := s.attributeCounts()
+		s.Arrived.Usage, s.asArrived = arrived.usage(), false
+	}
+	if s.Is(facts.Embedding) && !s.Usage.Any() && c.values[total] > 0 {
+		s.Usage[facts.Input], s.Arrived.Usage[facts.Input] = c.values[total], c.values[total]
+		s.Traits |= facts.UsageInContent
+	}
+	if !s.Usage.Any() {
+		s.Extra = facts.Usage{}
+		return
+	}
+	input, output, cached, reasoning := s.Usage[facts.Input], s.Usage[facts.Output], s.Usage.Cached(), s.Usage[facts.Reasoning]
+	cacheApart, reasoningApart := s.habits(&c)
+	if c.stated[uncached] {
+		cacheApart = input == c.values[uncached]
+	}
+	switch gap := c.values[total] - input - output; {
+	case c.values[total] == 0 || gap == 0 || gap == s.Extra[facts.Input]:
+	case gap-s.Extra[facts.Input] == reasoning && (reasoning != cached || s.family() == gemini):
+		reasoningApart = true
+	case gap == cached:
+		cacheApart = true
+	case gap == cached+reasoning:
+		cacheApart, reasoningApart = true, true
+	case gap > s.Extra[facts.Input] && reasoning == 0 && s.family() == gemini:
+		// Only the total shows the thoughts.
+		s.Extra[facts.Output], s.Extra[facts.Reasoning], s.Doubt = gap-s.Extra[facts.Input], gap-s.Extra[facts.Input], 0
+	default:
+		s.Doubt, s.Total = facts.TotalDiffers, c.values[total]
+	}
+	s.Mark(facts.ExcludesCache, cached > 0 && (cacheApart || cached > input))
+	if reasoningApart || reasoning > output {
+		s.Extra[facts.Output] += reasoning
+	}
+}
+
+// merged completes the attributes' counts from the content, as far as that is a record of the same request.
+func (u *usageEvidence) merged() counts {
+	c, other := u.attributes, &u.content
+	if !c.hasTotals() {
+		c, other = u.content, &u.attributes
+	}
+	for class := facts.CacheRead; class <= facts.Reasoning; class++ {
+		if other.stated[class] && c.values[class] == 0 {
+			c.set(class, other.values[class])
+		}
+	}
+	usage := c.usage()
+	if input := other.values[facts.Input]; input == usage[facts.Input] || input == usage[facts.Input]+usage.Cached() {
+		c.values[total] = cmp.Or(c.values[total], other.values[total])
+	}
+	return c
+}
+
+// habits returns what the span's emitter is known to leave out of its totals. It raises a doubt where that is on no attribute.
+func (s *span) habits(c *counts) (cacheApart, reasoningApart bool) {
+	cacheApart = s.usage.cacheApart
+	for _, r := range s.rows {
+		if r.habitsFor != 0 && r.habitsFor&s.family() == 0 || r.habitsBefore != (version{}) && !s.isBefore(r.habitsBefore) {
+			continue
+		}
+		if r.keepsRunningTotal && s.Role == facts.Model {
+			s.Traits, s.Doubt = s.Traits|facts.RunningTotal, facts.MayHoldEarlier
+		}
+		if r.InputIncludesCache != nil {
+			cacheApart = !*r.InputIncludesCache
+			s.doubtIf(facts.MayOmitCache, r.hidesParts && !c.stated[facts.CacheRead] && !c.stated[facts.CacheWrite])
+		}
+		if r.OutputIncludesReasoning != nil {
+			reasoningApart = !*r.OutputIncludesReasoning
+			s.doubtIf(facts.MayOmitReasoning, r.hidesParts && !c.stated[facts.Reasoning])
+		}
+	}
+	return cacheApart, reasoningApart
+}
+
+// doubtIf raises a doubt, or takes back the one that an earlier row raised.
+func (s *span) doubtIf(doubt facts.Doubt, condition bool) {
+	if condition {
+		s.Doubt = doubt
+	} else if s.Doubt == doubt {
+		s.Doubt = 0
+	}
+}

@@ -1,0 +1,199 @@
+package dialect
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+// toolFailures are what applications commonly write on a tool's span in place of a status.
+var toolFailures = conditions(Patterns{
+	"tool.success=false", "gen_ai.tool.success=false", "tool.status=error", "tool.status=fail*", "gen_ai.tool.status=fail*", "tool.is_error=true",
+})
+
+// readTool reads which call a tool span is, and what became of it.
+func (s *span) readTool() {
+	if s.Name == "" {
+		s.Name = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(s.source.Name(), "execute_tool"), "tools/call "))
+	}
+	// No provider allows such a name. It stands for several calls, as ADK's "(merged tools)" does.
+	if strings.HasPrefix(s.Name, "(") && strings.HasSuffix(s.Name, ")") {
+		s.Role = facts.Step
+		return
+	}
+	s.CallID = s.callID()
+	if s.Arrived.CallID = s.CallID; s.hasOriginals {
+		s.asArrived = true
+		s.Arrived.CallID, s.asArrived = s.callID(), false
+	}
+	s.Arguments = digestArguments(s.firstOf(func(k *Keys) []string { return k.ToolArguments }))
+	s.readResult(cmp.Or(s.result(), s.likelyResult()))
+	if exception, threw := s.event("exception"); threw {
+		s.Mark(facts.Failed, strings.EqualFold(eventText(exception, "exception.escaped"), "true"))
+	}
+	s.Mark(facts.Failed, s.holds(toolFailures))
+	if outcome := refusalIn(s.source.Status().Message()); outcome != 0 {
+		s.conclude(outcome, true)
+	}
+}
+
+func (s *span) callID() string {
+	if s.custom != nil && s.str(s.custom.Keys.CallID...) != "" {
+		return realID(s.str(s.custom.Keys.CallID...))
+	}
+	for _, r := range s.rows {
+		for _, key := range r.Keys.CallID {
+			if id := realID(s.str(key)); id != "" {
+				return id
+			}
+		}
+	}
+	return ""
+}
+
+func (s *span) result() string { return s.firstOf(func(k *Keys) []string { return k.ToolResult }) }
+
+// likelyResult returns an attribute that is named as a tool's result. Only exact signs are looked for in it.
+func (s *span) likelyResult() string {
+	for i := range s.entries {
+		if e := &s.entries[i]; e.hints&answer != 0 && strings.Contains(e.name, "tool") {
+			return e.value.Str()
+		}
+	}
+	return ""
+}
+
+// readResult finds the signs that frameworks leave only in a tool's result.
+func (s *span) readResult(result string) {
+	outcome := refusalIn(result)
+	s.conclude(outcome, outcome != 0)
+	// Agno prints its own result object.
+	s.Mark(facts.Failed, strings.HasPrefix(result, "status='failure'"))
+	// So does MCP's Python client.
+	s.Mark(facts.Failed, strings.HasPrefix(result, "meta=") && strings.HasSuffix(result, " isError=True"))
+	if !strings.HasPrefix(result, "{") {
+		return
+	}
+	if containsAny(result, `"isError"`, `"is_error"`) { // MCP
+		s.Mark(facts.Failed, gjson.Get(result, "isError").Type == gjson.True || gjson.Get(result, "is_error").Type == gjson.True)
+	}
+	if strings.Contains(result, "requires confirmation") { // Google ADK
+		s.Mark(facts.Paused, strings.HasPrefix(text(gjson.Get(result, "error")), "This tool call requires confirmation"))
+	}
+	if strings.Contains(result, "tool_call_id") {
+		s.readToolMessage(result)
+	}
+}
+
+// readToolMessage reads LangChain's serialised ToolMessage, which holds the id that the span may lack.
+func (s *span) readToolMessage(result string) {
+	for _, path := range [...]string{"output.kwargs", "kwargs", "data", "@this", "output"} {
+		message := gjson.Get(result, path)
+		if s.EchoedID = realID(text(message.Get("tool_call_id"))); s.EchoedID == "" {
+			continue
+		}
+		s.Mark(facts.Failed, text(message.Get("status")) == "error")
+		if isLangChainClass(s.Name) {
+			s.Name = cmp.Or(text(message.Get("name")), s.Name)
+		}
+		return
+	}
+}
+
+// readControlFlow reads LangGraph's interrupts and commands, which every tracer of it records as exceptions.
+func (s *span) readControlFlow() {
+	if !s.Is(facts.Failed) && s.source.Events().Len() == 0 {
+		return
+	}
+	message := cmp.Or(s.source.Status().Message(), s.str("langfuse.observation.status_message"))
+	switch {
+	case strings.HasPrefix(message, "(Interrupt(") || s.raised("GraphInterrupt", "NodeInterrupt"):
+		s.Traits |= facts.Paused
+	case strings.HasPrefix(message, "Command(") || s.raised("ParentCommand"):
+		s.Traits &^= facts.Failed
+	}
+}
+
+// failOnException is for the emitters that record a tool's failure as an event alone.
+func failOnException(s *span) {
+	if s.Role == facts.Tool && !s.raised("ParentCommand") {
+		_, threw := s.event("exception")
+		s.Mark(facts.Failed, threw)
+	}
+}
+
+// raised reports whether the span's status or an exception event names any of the words.
+func (s *span) raised(words ...string) bool {
+	if containsAny(s.source.Status().Message(), words...) {
+		return true
+	}
+	for _, event := range s.source.Events().All() {
+		if event.Name() == "exception" &&
+			(containsAny(eventText(event, "exception.type"), words...) || containsAny(eventText(event, "exception.message"), words...)) {
+			return true
+		}
+	}
+	return false
+}
+
+// event returns the span's first event with the name.
+func (s *span) event(name string) (ptrace.SpanEvent, bool) {
+	for _, event := range s.source.Events().All() {
+		if event.Name() == name {
+			return event, true
+		}
+	}
+	return ptrace.SpanEvent{}, false
+}
+
+// conclude records a framework's own sign of a call's outcome. A declared outcome stands.
+func (s *span) conclude(outcome facts.Outcome, condition bool) {
+	if condition && !s.Is(facts.OutcomeDeclared) {
+		s.Outcome = outcome
+	}
+}
+
+// readDecisions reads what a policy, a gateway or a prompt for permission decided. That may be on any span.
+func (s *span) readDecisions() {
+	if s.hints&decision != 0 {
+		for i := range s.entries {
+			// A tool that ran may well decline a loan, or find a card blocked.
+			e := &s.entries[i]
+			if e.hints&decision != 0 && (e.hints&permission != 0 || s.Role == facts.Tool && (e.hints&control != 0 || s.Is(facts.Failed))) {
+				s.conclude(facts.Rejected, refuses(e))
+			}
+		}
+	}
+	for _, event := range s.source.Events().All() {
+		if event.Name() == "gen_ai.tool.call.decision" {
+			s.readDecisionEvent(event)
+		}
+	}
+}
+
+var refusingValues = Patterns{"deny*", "denied*", "block", "blocked*", "reject*", "declined"}
+
+func refuses(e *entry) bool {
+	if e.hints&refusalFlag != 0 {
+		return strings.EqualFold(e.value.AsString(), "true")
+	}
+	return matches(refusingValues, e.value.AsString())
+}
+
+func (s *span) readDecisionEvent(event ptrace.SpanEvent) {
+	var outcome facts.Outcome
+	switch eventText(event, "gen_ai.tool.call.decision.outcome") {
+	case "deny":
+		outcome = facts.Rejected
+	case "require_approval":
+		outcome = facts.Unresolved
+	}
+	id := eventText(event, attr.ToolCallID)
+	s.conclude(outcome, s.Role == facts.Tool && outcome == facts.Rejected && (id == "" || id == s.CallID))
+	s.answer(facts.Answer{ID: realID(id), Name: eventText(event, attr.ToolName), Outcome: outcome})
+}

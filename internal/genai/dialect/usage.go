@@ -1,0 +1,185 @@
+package dialect
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+// Beside the classes of facts.Count, a span may state these.
+const (
+	total = facts.Reasoning + 1 + iota
+	uncached
+	classes
+)
+
+// maxCount is far above any real count, and low enough that sums cannot overflow.
+const maxCount = 1 << 40
+
+// counts are the numbers of one record of usage, as they were written.
+type counts struct {
+	values [classes]int64
+	// stated tells a count of zero from none.
+	stated [classes]bool
+}
+
+// set takes the larger of two aliases, which includes a subset that the other omits.
+func (c *counts) set(class facts.Count, value int64) {
+	c.values[class], c.stated[class] = max(c.values[class], value), true
+}
+
+func (c *counts) usage() (usage facts.Usage) {
+	if copy(usage[:], c.values[:]); !c.stated[facts.Input] {
+		usage[facts.Input] = c.values[uncached]
+	}
+	return usage
+}
+
+func (c *counts) hasTotals() bool {
+	return c.values[facts.Input] > 0 || c.values[facts.Output] > 0 || c.values[uncached] > 0
+}
+
+// usageEvidence is all that a span says of its usage.
+type usageEvidence struct {
+	// attributes has the counts that a repair can edit, and content those in a payload or an event.
+	attributes, content counts
+	// cacheApart is set by a quirk that knows the emitter's habit from the span itself.
+	cacheApart bool
+}
+
+func (u *usageEvidence) isRecorded() bool {
+	return u.attributes.usage() != facts.Usage{} || u.content.hasTotals()
+}
+
+func (s *span) readCounts() {
+	s.usage.attributes, s.BadCount = s.attributeCounts()
+	// A tool's or a step's payload may quote the usage of others.
+	if s.Role == facts.Tool || s.Role == facts.Step {
+		return
+	}
+	if payload := s.firstOf(func(k *Keys) []string { return k.Usage }); payload != "" {
+		s.readUsageObject(payload)
+	}
+	if s.Role == facts.Model && !s.usage.attributes.hasTotals() && !s.usage.content.hasTotals() {
+		s.readUsageEvents()
+	}
+}
+
+// attributeCounts also returns the key of a count that is negative or no whole number.
+func (s *span) attributeCounts() (found counts, invalid string) {
+	for _, r := range s.rows {
+		for class := range classes {
+			for _, key := range r.counts[class] {
+				value, present := s.get(key)
+				if !present {
+					continue
+				}
+				if count, valid := parseCount(value); valid && r == s.custom {
+					found.values[class], found.stated[class] = count, true
+				} else if valid {
+					found.set(class, count)
+				} else if invalid == "" && class != total {
+					invalid = key
+				}
+			}
+		}
+	}
+	return found, invalid
+}
+
+func parseCount(value pcommon.Value) (count int64, valid bool) {
+	number := math.NaN()
+	switch value.Type() {
+	case pcommon.ValueTypeInt:
+		number = float64(value.Int())
+	case pcommon.ValueTypeDouble:
+		number = value.Double()
+	case pcommon.ValueTypeStr:
+		if parsed, err := strconv.ParseFloat(strings.TrimSpace(value.Str()), 64); err == nil {
+			number = parsed
+		}
+	}
+	return wholeCount(number)
+}
+
+func wholeCount(number float64) (count int64, valid bool) {
+	if number < 0 || number > maxCount || number != math.Trunc(number) {
+		return 0, false
+	}
+	return int64(number), true
+}
+
+// providerNames are the names of counts in the usage objects of providers and frameworks.
+var providerNames = func() map[string]facts.Count {
+	names := map[string]facts.Count{}
+	for class, spellings := range map[facts.Count]string{
+		facts.Input:      "input_tokens prompt_tokens inputTokens promptTokens promptTokenCount prompt_token_count",
+		facts.Output:     "output_tokens completion_tokens outputTokens completionTokens candidatesTokenCount candidates_token_count",
+		facts.CacheRead:  "cached_tokens cache_read cache_read_input_tokens cacheReadInputTokens cachedContentTokens cachedContentTokenCount cached_content_token_count",
+		facts.CacheWrite: "cache_write_tokens cache_creation cache_creation_input_tokens cacheWriteInputTokens",
+		facts.Reasoning:  "reasoning_tokens reasoning thinking_tokens thoughtsTokens thoughtsTokenCount thoughts_token_count",
+		total:            "total_tokens totalTokens totalTokenCount total_token_count",
+	} {
+		for name := range strings.FieldsSeq(spellings) {
+			names[name] = class
+		}
+	}
+	return names
+}()
+
+// readUsageObject reads a JSON object with counts under a provider's own names, and its details.
+func (s *span) readUsageObject(payload string) {
+	// A number that was cut off would read as a smaller one.
+	if isCut(payload) {
+		return
+	}
+	if strings.HasPrefix(payload, "{'") {
+		payload = strings.ReplaceAll(payload, "'", `"`) // Python's repr.
+	}
+	var writes, toolPrompt int64
+	var visit func(object gjson.Result, nested bool)
+	visit = func(object gjson.Result, nested bool) {
+		object.ForEach(func(key, value gjson.Result) bool {
+			count, valid := wholeCount(value.Num)
+			class, known := providerNames[key.Str]
+			switch {
+			case value.IsObject() && !nested:
+				visit(value, true)
+			case value.Type != gjson.Number || !valid:
+			case known && (!nested || class != class.Total() && class != total):
+				s.usage.content.set(class, count)
+			case strings.HasPrefix(key.Str, "ephemeral_"): // Anthropic's cache writes, by how long they last.
+				writes += count
+			case key.Str == "toolUsePromptTokenCount" || key.Str == "tool_use_prompt_token_count": // Gemini's prompt count leaves these out.
+				toolPrompt = count
+			}
+			return true
+		})
+	}
+	if visit(gjson.Parse(payload), false); writes > 0 {
+		s.usage.content.set(facts.CacheWrite, writes)
+	}
+	s.Extra[facts.Input] = toolPrompt
+}
+
+// readUsageEvents reads the counts in a model call's events, by the last part of their names.
+func (s *span) readUsageEvents() {
+	for _, event := range s.source.Events().All() {
+		for name, value := range event.Attributes().All() {
+			class, known := s.table.rows[0].classOf(name)
+			if !known {
+				class, known = providerNames[name[strings.LastIndexByte(name, '.')+1:]]
+			}
+			if known {
+				if count, valid := parseCount(value); valid {
+					s.usage.content.set(class, count)
+				}
+			}
+		}
+	}
+}

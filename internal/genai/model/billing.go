@@ -1,0 +1,259 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+// Sum adds up model calls: the input and output that they bill, and that their spans state.
+type Sum struct{ Billed, Stated [2]int64 }
+
+func (s *Sum) add(other Sum) {
+	for c := range s.Billed {
+		s.Billed[c], s.Stated[c] = s.Billed[c]+other.Billed[c], s.Stated[c]+other.Stated[c]
+	}
+}
+
+// Range returns the least and the most that a rollup could rightly report for a total.
+func (s Sum) Range(total facts.Count) (least, most int64) { return s.Stated[total], s.Billed[total] }
+
+// Rollup is what the spans beneath an agent or a wrapper explain of its usage.
+type Rollup struct {
+	// All sums the subtree. Own leaves out sub-agents; Turns also leaves out embeddings and calls made inside tools.
+	All, Own, Turns Sum
+	// Partial is set if the sums may lack some of the rollup's own model calls.
+	Partial bool
+	// Adopted is set if the sums include spans that are the rollup's only by their times.
+	Adopted bool
+
+	// recorded says which totals its own model calls record, billing or not.
+	recorded [2]bool
+}
+
+// account is a node's place in the tree along which usage adds up.
+type account struct {
+	Rollup
+	// above is the parent, or the rollup that adopted a span which lost its way.
+	above *Node
+	// waiting counts the children that are not yet added up.
+	waiting int
+	// covered is set if a span above holds the only record of the usage here.
+	covered bool
+}
+
+// bill decides which span bills each token.
+func (t *Trace) bill(accounts []account) {
+	for _, m := range t.ModelCalls {
+		m.bill()
+	}
+	t.subtractRunningTotals()
+
+	for i, n := range t.Nodes {
+		accounts[i].above = n.Up
+	}
+	t.adoptOrphans(accounts)
+	upward := t.upward(accounts)
+	for _, n := range upward {
+		t.settle(n, &accounts[n.order])
+		if above := accounts[n.order].above; above != nil {
+			above.Subtree.Add(n.Subtree)
+			above.Subtree.Add(n.Bill)
+			accounts[above.order].receive(n, &accounts[n.order])
+		}
+	}
+	for _, n := range slices.Backward(upward) {
+		if a := &accounts[n.order]; a.above != nil {
+			a.covered = a.covered || accounts[a.above.order].covered
+		}
+	}
+	for _, m := range t.ModelCalls {
+		m.UsageMissing = !m.is(facts.Failed) && !slices.ContainsFunc(m.Spans, func(n *Node) bool {
+			return n.Usage.Any() || n.BadCount != "" || n.Unfinished() || accounts[n.order].covered
+		})
+	}
+	t.netOutReleased(accounts)
+	t.keepUpstreamBills()
+}
+
+// bill gives each total to the first span that records it, with the subsets that any of them records.
+func (m *ModelCall) bill() {
+	var subsets facts.Usage
+	for _, n := range m.Spans {
+		for c := facts.CacheRead; c <= facts.Reasoning; c++ {
+			subsets[c] = cmp.Or(subsets[c], n.Tokens()[c])
+		}
+	}
+	for _, total := range facts.Totals {
+		i := slices.IndexFunc(m.Spans, func(n *Node) bool { return n.Tokens()[total] > 0 })
+		if i < 0 {
+			continue
+		}
+		n := m.Spans[i]
+		part := subsets[facts.Reasoning]
+		if total == facts.Input {
+			part = subsets.Cached()
+		}
+		subsets[total] = m.agree(n, total, part)
+		n.Bill.Take(total, subsets)
+		n.Bill.Clip()
+	}
+}
+
+// agree returns the total that the biller's record stands for. Another record may show that it leaves out a part.
+func (m *ModelCall) agree(biller *Node, total facts.Count, part int64) int64 {
+	own := biller.Tokens()[total]
+	agreed := own
+	if part > own {
+		agreed += part
+	}
+	for _, other := range m.Spans {
+		switch count := other.Tokens()[total]; {
+		case other.Usage[total] == 0 || count == own || count+part == own || count < own && m.is(facts.Poll):
+		case count == own+part || other.Usage[total] == biller.Usage[total]:
+			agreed = max(agreed, count)
+		case m.dissenter == nil:
+			m.biller, m.dissenter = biller, other
+		}
+	}
+	return agreed
+}
+
+// subtractRunningTotals leaves each model call its own share, where a framework reports the loop's total so far.
+func (t *Trace) subtractRunningTotals() {
+	var previous map[string]*Node
+	for _, m := range t.ModelCalls {
+		if n := m.Spans[0]; n.Is(facts.RunningTotal) && n.Usage.Any() {
+			if previous == nil {
+				previous = map[string]*Node{}
+			}
+			if earlier := previous[n.Model]; earlier != nil {
+				n.subtract(earlier)
+			}
+			previous[n.Model] = n
+		}
+	}
+	for _, tool := range t.Nodes {
+		if tool.Role != facts.Tool || !tool.Is(facts.RunningTotal) {
+			continue
+		}
+		before := tool.Loop.latest(tool.Start)
+		if before == nil || before.next == nil || len(before.next.Spans) > 1 {
+			continue
+		}
+		before.next.Spans[0].subtract(before.Spans[0])
+	}
+}
+
+// subtract takes an earlier span's usage out of the bill, if the span's own can hold it.
+func (n *Node) subtract(earlier *Node) {
+	if total, before := n.Tokens(), earlier.Tokens(); total[facts.Input] > before[facts.Input] && total[facts.Output] >= before[facts.Output] {
+		n.Bill, n.Rollup = remainder(total, before), &Rollup{}
+	}
+}
+
+func remainder(usage, explained facts.Usage) facts.Usage {
+	for c := range usage {
+		usage[c] = max(0, usage[c]-explained[c])
+	}
+	usage.Clip()
+	return usage
+}
+
+// upward lists the nodes with each one before the node above it.
+func (t *Trace) upward(accounts []account) []*Node {
+	for i := range accounts {
+		if above := accounts[i].above; above != nil {
+			accounts[above.order].waiting++
+		}
+	}
+	list := make([]*Node, 0, len(t.Nodes))
+	for i, n := range t.Nodes {
+		if accounts[i].waiting == 0 {
+			list = append(list, n)
+		}
+	}
+	for i := 0; i < len(list); i++ {
+		if above := accounts[list[i].order].above; above != nil {
+			if accounts[above.order].waiting--; accounts[above.order].waiting == 0 {
+				list = append(list, above)
+			}
+		}
+	}
+	return list
+}
+
+// settle bills a tool or a rollup, once all beneath it is known.
+func (t *Trace) settle(n *Node, a *account) {
+	if n.Role == facts.Model || !n.Usage.Any() {
+		return
+	}
+	n.Bill = remainder(n.Tokens(), n.Subtree)
+	if n.Role == facts.Tool {
+		// What it copies may have left without our knowing.
+		if copiesRequester(n) || t.HistoryLost {
+			n.Bill = facts.Usage{}
+		}
+		a.covered = n.Bill.Any()
+		return
+	}
+	n.Rollup = &a.Rollup
+	for _, total := range facts.Totals {
+		if a.recorded[total] {
+			n.Bill.Take(total, facts.Usage{})
+		}
+	}
+	a.covered = n.Bill.Any()
+	if t.HistoryLost && !n.Is(facts.Remote) || n.Is(facts.CopiesUsage) {
+		n.Bill = facts.Usage{}
+	}
+}
+
+func copiesRequester(tool *Node) bool {
+	requester := tool.Loop.latest(tool.Start)
+	if tool.Call.Request != nil {
+		requester = tool.Call.Request.By
+	}
+	if requester == nil {
+		return false
+	}
+	for _, c := range facts.Totals {
+		if tool.Usage[c] != 0 && tool.Usage[c] != requester.counts[c] {
+			return false
+		}
+	}
+	return true
+}
+
+// receive adds a child's subtree to the account.
+func (a *account) receive(child *Node, below *account) {
+	var self Sum
+	for _, c := range facts.Totals {
+		self.Billed[c], self.Stated[c] = child.Bill[c], min(child.Bill[c], child.Usage[c])
+	}
+	a.All.add(below.All)
+	a.All.add(self)
+	a.Adopted = a.Adopted || below.Adopted
+	if child.Role == facts.Agent {
+		return
+	}
+	a.Own.add(below.Own)
+	a.Partial = a.Partial || below.Partial
+	if child.Role != facts.Tool {
+		a.Turns.add(below.Turns)
+	}
+	for _, c := range facts.Totals {
+		a.recorded[c] = a.recorded[c] || below.recorded[c] || child.Role == facts.Model && child.ModelCall.counts[c] > 0
+	}
+	if child.Role != facts.Model {
+		return
+	}
+	a.Own.add(self)
+	if !child.Is(facts.Embedding) {
+		a.Turns.add(self)
+	}
+	m := child.ModelCall
+	// A call with no counts, or one that is billed elsewhere, is in the rollup's figure but not in these sums.
+	a.Partial = a.Partial || m.counts == [2]int64{} && !m.is(facts.Failed) || child.BadCount != "" || m.Spans[0].Agent != child.Agent
+}

@@ -1,0 +1,44 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+const looksLikeGenAI = facts.LooksLikeModel | facts.LooksLikeTool
+
+// findUnread lists the spans that look like a model call or a tool and were not read.
+// One that wraps such a span that was read, or lies right inside it, is taken to repeat it.
+func (t *Trace) findUnread() {
+	if !slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Is(looksLikeGenAI) }) {
+		return
+	}
+	readAs := func(n *Node) facts.Trait {
+		switch {
+		case n == nil:
+		case n.Role == facts.Model:
+			return facts.LooksLikeModel
+		case n.Role == facts.Tool:
+			return facts.LooksLikeTool
+		}
+		return 0
+	}
+	beneath := make([]facts.Trait, len(t.Nodes))
+	for i, n := range slices.Backward(t.Nodes) {
+		if n.Is(looksLikeGenAI) && !n.Is(beneath[i]|readAs(n.outer)) {
+			t.Unread = append(t.Unread, n)
+		}
+		// What a tool does is not what a wrapper of that tool repeats, and nor are the tools of an agent that it runs.
+		switch {
+		case n.Up == nil:
+		case n.Role == facts.Tool:
+			beneath[n.Up.order] |= facts.LooksLikeTool
+		case n.Role == facts.Agent:
+			beneath[n.Up.order] |= beneath[i] &^ facts.LooksLikeTool
+		default:
+			beneath[n.Up.order] |= beneath[i] | readAs(n)
+		}
+	}
+	slices.Reverse(t.Unread)
+}

@@ -1,0 +1,196 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
+)
+
+// maxServicesPerRule bounds the text report. The JSON has every finding.
+const maxServicesPerRule = 10
+
+// Report writes the totals, then the findings by rule and service.
+func (t *Terminal) Report(r *Report) error {
+	s := &r.Summary
+	var counts []string
+	for _, verdict := range verdicts {
+		if n := s.Verdicts[verdict]; n > 0 {
+			word := strings.Replace(string(verdict), string(noVerdict), "without a GenAI span", 1)
+			counts = append(counts, t.paint(styleOfVerdict(verdict), display.Number(n)+" "+word))
+		}
+	}
+	t.line("%s, %s, %s: %s", display.Plural(s.Traces, "trace"), display.Plural(s.Spans, "span"), display.Plural(s.Calls, "tool call"), strings.Join(counts, ", "))
+	if s.Verdicts[noVerdict] == s.Traces {
+		t.line("Nothing was checked: no span is an agent, a model call or a tool in a dialect that we know.")
+		t.unread(r.Unread)
+		return t.out.Flush()
+	}
+
+	t.heading("Tokens")
+	t.table(1, [][]string{
+		{"", "plain sum", "counted once", "plain ÷ once"},
+		{"input", display.Number(s.PlainInputTokens), display.Number(s.InputTokens), ratio(s.PlainInputTokens, s.InputTokens)},
+		{"output", display.Number(s.PlainOutputTokens), display.Number(s.OutputTokens), ratio(s.PlainOutputTokens, s.OutputTokens)},
+	})
+	if s.UsageMissing > 0 {
+		t.line("  These are lower bounds: no span has the counts of %s.", display.Plural(s.UsageMissing, "model call"))
+	}
+	if s.UsageUncertain > 0 {
+		t.line("  These may be wrong: usage_uncertain, below, doubts %s.", display.Plural(s.UsageUncertain, "count"))
+	}
+	if s.RepeatedRequests > 0 {
+		t.line("  These may be too high: by counts and response id or times, %s billed in another trace too.", display.Plural(s.RepeatedRequests, "model call"))
+	}
+	if s.RedeliveredSpans > 0 {
+		t.line("  The plain sum includes %s.", display.Plural(s.RedeliveredSpans, "redelivered span"))
+	}
+	if s.Costs != nil {
+		t.cost(r)
+	}
+	switch {
+	case r.By != "":
+		t.groups(r.by, r.Groups)
+	case len(r.Services) > 1:
+		t.groups([]string{"service"}, r.Services)
+	}
+	t.unread(r.Unread)
+	t.findings(r)
+	return t.out.Flush()
+}
+
+func ratio(sum, once int64) string {
+	if once == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f", float64(sum)/float64(once))
+}
+
+func nameOr(name string) string { return cmp.Or(display.Escape(name), "(none)") }
+
+func (t *Terminal) groups(keys []string, groups []*Group) {
+	header := namesOr(keys)
+	if t.heading("By " + strings.Join(header, ", ")); len(keys) == 1 {
+		header = []string{""}
+	}
+	rows := [][]string{append(header, "traces", "calls", "input", "output", "plain input", "errors", "warnings")}
+	if groups[0].Costs != nil {
+		rows[0] = append(rows[0], "cost", "unpriced")
+	}
+	places := centPlaces
+	for _, g := range groups {
+		places = max(places, g.decimalPlaces())
+	}
+	for _, g := range groups {
+		names := []string{nameOr(g.Name)}
+		if len(keys) > 1 {
+			names = namesOr(g.Values)
+		}
+		row := slices.Concat(names, []string{
+			display.Number(g.Traces), display.Number(g.Calls), display.Number(g.InputTokens), display.Number(g.OutputTokens),
+			display.Number(g.PlainInputTokens), display.Number(g.Errors), display.Number(g.Warnings),
+		})
+		if g.Costs != nil {
+			row = append(row, g.dollars(places), display.Number(g.UnpricedRequests))
+		}
+		rows = append(rows, row)
+	}
+	t.table(len(keys), rows)
+}
+
+func namesOr(names []string) []string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		shown[i] = nameOr(name)
+	}
+	return shown
+}
+
+// occurrence is one rule's findings in one service.
+type occurrence struct {
+	service, traceID, facts string
+	count, repaired         int
+}
+
+func occurrences(r *Report, rule *rules.Rule) []*occurrence {
+	byService := map[string]*occurrence{}
+	for _, trace := range r.Traces {
+		for _, f := range trace.Findings {
+			if f.Rule != rule.Name {
+				continue
+			}
+			s := byService[f.Service]
+			if s == nil {
+				s = &occurrence{service: f.Service, traceID: trace.TraceID, facts: strings.TrimSuffix(f.Message, "; "+rule.Fix)}
+				byService[f.Service] = s
+			}
+			if s.count++; f.Repaired {
+				s.repaired++
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byService), func(a, b *occurrence) int {
+		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.service, b.service))
+	})
+}
+
+func (t *Terminal) findings(r *Report) {
+	found := false
+	for _, level := range [...]rules.Level{rules.Error, rules.Warning} {
+		for _, rule := range rules.All {
+			if rule.Level != level {
+				continue
+			}
+			if seen := occurrences(r, rule); len(seen) > 0 {
+				t.occurrences(rule, seen)
+				found = true
+			}
+		}
+	}
+	if !found {
+		t.line("\nNo findings.")
+		return
+	}
+	t.line("\nRemaining: %s, %s. For one trace in full: agentcontract explain --trace ID FILE...",
+		display.Plural(r.Summary.Errors, "error"), display.Plural(r.Summary.Warnings, "warning"))
+}
+
+func (t *Terminal) occurrences(rule *rules.Rule, seen []*occurrence) {
+	t.line("\n%s %s", t.paint(styleOfLevel(rule.Level), string(rule.Level)), t.paint(bold, rule.Name))
+	for _, s := range seen[:min(len(seen), maxServicesPerRule)] {
+		count := display.Plural(s.count, "finding")
+		if s.repaired > 0 {
+			count += ", " + t.paint(cyan, display.Number(s.repaired)+" repaired")
+		}
+		t.line("  %s: %s", nameOr(s.service), count)
+		t.line("    %s %s", s.facts, t.paint(dim, "(trace "+s.traceID+")"))
+	}
+	if more := len(seen) - maxServicesPerRule; more > 0 {
+		t.line("  and %s; --format json lists all", display.Plural(more, "more service"))
+	}
+	t.line("  fix: %s", rule.Fix)
+}
+
+// Rules lists the rules.
+func (t *Terminal) Rules() error {
+	for i, rule := range rules.All {
+		if i > 0 {
+			t.line("")
+		}
+		t.line("%s  %s", t.paint(bold, rule.Name), t.paint(styleOfLevel(rule.Level), string(rule.Level)))
+		t.line("  when:   %s", rule.When)
+		if rule.Absence {
+			t.line("          never on a trace that was cut short")
+		}
+		if rule.NeedsHistory {
+			t.line("          never on a trace that has lost its history")
+		}
+		t.line("  fix:    %s", rule.Fix)
+		t.line("  repair: %s", cmp.Or(rule.Repair, "none"))
+	}
+	return t.out.Flush()
+}
