@@ -27,10 +27,10 @@ type WindowConfig struct {
 	_ struct{} // Prevents unkeyed literals.
 }
 
-// maxBufferMiB keeps the budget's arithmetic within an int.
+// maxBufferMiB keeps the memory limit's arithmetic within an int.
 const maxBufferMiB = min(1<<20, math.MaxInt>>20)
 
-// bufferLimits gives the engine the limits of its buffer, its history and its budget.
+// bufferLimits gives the engine the limits of its buffer, its history and its memory.
 func (c *Config) bufferLimits() engine.Limits {
 	w := &c.Window
 	return engine.Limits{

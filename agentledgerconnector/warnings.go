@@ -18,8 +18,8 @@ import (
 type warnings struct {
 	logger                 *zap.Logger
 	sawJudged, sawUnjudged atomic.Bool
-	// settled has the metadata dimensions that have had a value, or a warning.
-	settled sync.Map
+	// checked has the metadata dimensions that have had a value, or a warning.
+	checked sync.Map
 }
 
 var spanReaders = sync.Pool{New: func() any {
@@ -55,7 +55,7 @@ func (w *warnings) checkMetadata(dimensions []Dimension, clientMetadata client.M
 		if d.Source != SourceMetadata {
 			continue
 		}
-		if _, settled := w.settled.LoadOrStore(d.Name, true); !settled && len(clientMetadata.Get(d.Name)) == 0 {
+		if _, checked := w.checked.LoadOrStore(d.Name, true); !checked && len(clientMetadata.Get(d.Name)) == 0 {
 			w.logger.Warn("A dimension has had no value so far; client metadata needs include_metadata on the receiver, and a place in the processor's metadata_keys",
 				zap.String("dimension", d.Name))
 		}

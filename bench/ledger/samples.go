@@ -18,7 +18,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // sample is a generated run, and the records that the processor and the connector made of it.
@@ -83,7 +83,7 @@ func newSamples(ctx context.Context, count int) ([]sample, error) {
 
 // complete gives a span ids as long as a provider's, and a model if it has usage, so that all has a price.
 func complete(attributes pcommon.Map) {
-	if _, present := attributes.Get(attr.Usage[facts.Input]); present {
+	if _, present := attributes.Get(attr.Usage[usage.Input]); present {
 		attributes.PutStr(attr.Provider, "openai")
 		attributes.PutStr(attr.Model, "model-1")
 	}
@@ -94,6 +94,6 @@ func complete(attributes pcommon.Map) {
 	}
 	if agenttest.Value(attributes, attr.Operation) == "chat" {
 		// No two requests of a run have the same input.
-		attributes.PutStr("gen_ai.response.id", "chatcmpl-"+placeholder+agenttest.Value(attributes, attr.Usage[facts.Input]))
+		attributes.PutStr("gen_ai.response.id", "chatcmpl-"+placeholder+agenttest.Value(attributes, attr.Usage[usage.Input]))
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
@@ -29,7 +29,7 @@ func (a Attributes) With(more Attributes) Attributes {
 
 // Usage returns token counts in the conventions' keys.
 func Usage(input, output int64) Attributes {
-	return Attributes{attr.Usage[facts.Input]: input, attr.Usage[facts.Output]: output}
+	return Attributes{attr.Usage[usage.Input]: input, attr.Usage[usage.Output]: output}
 }
 
 // Agent returns the attributes of an agent span.

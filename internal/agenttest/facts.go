@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Fact describes a span for tests of the packages that never see one. Times are in milliseconds, and a parent of 0 is none.
@@ -16,7 +17,7 @@ type Fact struct {
 	Name, CallID   string
 	Model          string
 	ResponseID     string
-	Usage, Billed  facts.Usage
+	Usage, Billed  usage.Tokens
 	Traits         facts.Trait
 	Requests       []Request
 	Scope, Content uint32
@@ -38,7 +39,7 @@ func Facts(list ...Fact) []facts.Span {
 			Model: f.Model, ResponseID: f.ResponseID, Billed: f.Billed, Scope: f.Scope, Content: max(1, f.Content),
 		}
 		for _, r := range f.Requests {
-			spans[i].Requests = append(spans[i].Requests, facts.Request{ID: r.ID, Name: r.Name})
+			spans[i].Requests = append(spans[i].Requests, facts.ToolRequest{ID: r.ID, Name: r.Name})
 			spans[i].Traits |= facts.AsksForTools
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Options say what a generated run may contain.
@@ -90,8 +90,8 @@ func (g *generator) spend() Tokens {
 }
 
 func setUsage(span ptrace.Span, tokens Tokens) {
-	span.Attributes().PutInt(attr.Usage[facts.Input], tokens.Input)
-	span.Attributes().PutInt(attr.Usage[facts.Output], tokens.Output)
+	span.Attributes().PutInt(attr.Usage[usage.Input], tokens.Input)
+	span.Attributes().PutInt(attr.Usage[usage.Output], tokens.Output)
 }
 
 func (g *generator) agent(parent ptrace.Span, depth int) {

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tracefile"
 )
@@ -121,7 +121,7 @@ func (s Spans) Bill() (sum Tokens) {
 // PlainSum sums the conventions' usage keys, as a backend does.
 func (s Spans) PlainSum() (sum Tokens) {
 	for _, span := range s {
-		sum.Add(TokensIn(span.Attributes(), attr.Usage[facts.Input], attr.Usage[facts.Output]))
+		sum.Add(TokensIn(span.Attributes(), attr.Usage[usage.Input], attr.Usage[usage.Output]))
 	}
 	return sum
 }

@@ -38,8 +38,8 @@ func (h History) bytes() int {
 	if h.Blocks != nil {
 		bytes += h.Blocks.bytes
 	}
-	if h.Settled != nil {
-		bytes += h.Settled.Bytes()
+	if h.Compacted != nil {
+		bytes += h.Compacted.Bytes()
 	}
 	return bytes
 }
@@ -52,7 +52,7 @@ func (h History) Joined() History {
 			pieces = append(pieces, b.Facts)
 		}
 		slices.Reverse(pieces)
-		h.Facts, h.Blocks, h.Settled = slices.Concat(pieces...), nil, nil
+		h.Facts, h.Blocks, h.Compacted = slices.Concat(pieces...), nil, nil
 	}
 	return h
 }

@@ -13,9 +13,9 @@ import (
 type History struct {
 	// Facts encodes the released spans, with what each billed and reported. In a long history it has only the recent ones.
 	Facts []byte
-	// Blocks has the older ones, the newest first. Settled stands in for them, unless it has yet to be worked out.
-	Blocks  *Block
-	Settled *model.Settled
+	// Blocks has the older ones, the newest first. Compacted stands in for them, unless it has yet to be worked out.
+	Blocks    *Block
+	Compacted *model.Compacted
 	// Parts counts the trace's releases.
 	Parts uint32
 	// Incomplete is why the trace first left early, or lost its history.
@@ -26,7 +26,7 @@ type History struct {
 
 // Shrunk returns the least that can be kept: that the trace has left.
 func (h History) Shrunk() History {
-	if h.Facts, h.Blocks, h.Settled = nil, nil, nil; h.GenAI {
+	if h.Facts, h.Blocks, h.Compacted = nil, nil, nil; h.GenAI {
 		h.Incomplete, h.Lost = cmp.Or(h.Incomplete, facts.ByMemory), true
 	}
 	return h

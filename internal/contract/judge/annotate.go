@@ -9,6 +9,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // idle is the reason for which a span left without its agent, in a trace that was not cut short.
@@ -71,8 +72,8 @@ func (w *writer) annotateUsage() {
 		}
 		attributes := w.span(n).Attributes()
 		if n.Role == facts.Agent {
-			attributes.PutInt(attr.TotalInput, n.Subtree[facts.Input]+n.Bill[facts.Input])
-			attributes.PutInt(attr.TotalOutput, n.Subtree[facts.Output]+n.Bill[facts.Output])
+			attributes.PutInt(attr.TotalInput, n.Subtree[usage.Input]+n.Bill[usage.Input])
+			attributes.PutInt(attr.TotalOutput, n.Subtree[usage.Output]+n.Bill[usage.Output])
 		}
 		switch m := n.ModelCall; {
 		case n.Bill.Any():
@@ -80,7 +81,7 @@ func (w *writer) annotateUsage() {
 				attributes = w.span(holder).Attributes()
 			}
 			for c, count := range n.Bill {
-				if count > 0 || facts.Count(c) <= facts.Output {
+				if count > 0 || usage.Unit(c) <= usage.Output {
 					attributes.PutInt(attr.Billable[c], count)
 				}
 			}

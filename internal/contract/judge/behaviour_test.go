@@ -15,6 +15,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
@@ -121,9 +122,9 @@ func TestDrop(t *testing.T) {
 
 	c := newReleaser(t, under(judge.Drop))
 	assert.Empty(t, c.release(early, 0))
-	assert.Equal(t, facts.Usage{100, 10}, c.last.DroppedTokens)
+	assert.Equal(t, usage.Tokens{100, 10}, c.last.DroppedTokens)
 	assert.Empty(t, c.release(late, 0), "late spans follow their trace")
-	assert.Equal(t, facts.Usage{7, 1}, c.last.DroppedTokens)
+	assert.Equal(t, usage.Tokens{7, 1}, c.last.DroppedTokens)
 
 	assert.Len(t, newReleaser(t, under(judge.Drop)).release(early, facts.ByMaxAge), 3, "a trace cut short is never dropped")
 

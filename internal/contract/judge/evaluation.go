@@ -95,7 +95,7 @@ func (e *Evaluation) Repair() {
 }
 
 func (e *Evaluation) decide() {
-	heaviest, isOfEarlierRun := e.settledWeight(), e.earlierFindings()
+	heaviest, isOfEarlierRun := e.compactedWeight(), e.earlierFindings()
 	for i := range e.Findings {
 		f := &e.Findings[i]
 		if f.Repaired = f.Cured(e.Trace, e.contract); !isOfEarlierRun(f) {
@@ -107,7 +107,7 @@ func (e *Evaluation) decide() {
 		e.Verdict = Violated
 	case heaviest == weighsRepaired:
 		e.Verdict = Repaired
-	case e.Incomplete != 0 || e.Partial || slices.ContainsFunc(e.Nodes, lacksAgent) || e.Settled != nil && e.Settled.LacksAgent:
+	case e.Incomplete != 0 || e.Partial || slices.ContainsFunc(e.Nodes, lacksAgent) || e.Compacted != nil && e.Compacted.LacksAgent:
 		e.Verdict = Undecided
 	case heaviest == weighsWarned:
 		e.Verdict = Warned

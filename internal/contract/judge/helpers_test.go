@@ -39,7 +39,7 @@ func (c *releaser) judgeAll(spans agenttest.Spans, cut facts.Incomplete) judge.R
 	read, summary := c.judge.ReadAll(spans)
 	in := judge.Input{ID: spans[0].TraceID(), Facts: read, GenAI: summary.GenAI, History: c.history, Early: cut}
 	if cut == facts.ByRestart {
-		in.Early, in.Restarted = 0, true
+		in.Early, in.Divided = 0, cut
 	}
 	return c.judge.Open(in).Release(spans, true)
 }

@@ -68,16 +68,18 @@ type Input struct {
 	History       history.History
 	// Early is why the spans leave before their window has ended, if they do.
 	Early facts.Incomplete
-	// Restarted is set if an earlier run of the processor may have released spans that History lacks.
-	Restarted bool
+	// Divided is ByRestart or ByRebalance if an earlier run of the processor, or another collector,
+	// may have released spans that History lacks.
+	Divided facts.Incomplete
 }
 
 func (in *Input) completeness() model.Completeness {
-	c := model.Completeness{Incomplete: cmp.Or(in.History.Incomplete, in.Early), HistoryLost: in.History.Lost || in.Restarted}
-	if c.Partial = c.HistoryLost || in.Early != 0; in.Restarted {
-		c.Incomplete = cmp.Or(c.Incomplete, facts.ByRestart)
+	lost := in.History.Lost || in.Divided != 0
+	return model.Completeness{
+		Incomplete:  cmp.Or(in.History.Incomplete, in.Early, in.Divided),
+		HistoryLost: lost,
+		Partial:     lost || in.Early != 0,
 	}
-	return c
 }
 
 // Trace is an input that has been rebuilt, and may be released.
@@ -96,18 +98,18 @@ func (j *Judge) Open(in Input) *Trace {
 	if !in.GenAI && !in.History.GenAI {
 		return &Trace{judge: j, input: in}
 	}
-	if in.History.Settled != nil {
-		if t := j.build(in, in.History.Settled); !t.model.NeedsSettled() {
+	if in.History.Compacted != nil {
+		if t := j.build(in, in.History.Compacted); !t.model.NeedsCompacted() {
 			return t
 		}
 	}
 	return j.build(in, nil)
 }
 
-// build reads the whole history, unless settled stands in for its blocks.
-func (j *Judge) build(in Input, settled *model.Settled) *Trace {
+// build reads the whole history, unless compacted stands in for its blocks.
+func (j *Judge) build(in Input, compacted *model.Compacted) *Trace {
 	t, released := &Trace{judge: j, input: in}, in.History.Facts
-	if settled == nil {
+	if compacted == nil {
 		released = in.History.Joined().Facts
 	}
 	clear(j.facts)
@@ -121,7 +123,7 @@ func (j *Judge) build(in Input, settled *model.Settled) *Trace {
 		j.facts = nil
 	}
 	known := t.input.completeness()
-	known.Settled = settled
+	known.Compacted = compacted
 	if rebuilt := j.builder.Build(in.ID, t.facts, t.released, known, j.policy.options); rebuilt.HasGenAI {
 		t.model = rebuilt
 	}
@@ -166,7 +168,7 @@ func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
 	evaluation.Repair()
 	if mayDrop && evaluation.mayDrop() {
 		// What became of a run's earlier spans decides what becomes of the rest.
-		if t.model.Settled != nil {
+		if t.model.Compacted != nil {
 			return t.judge.build(t.input, nil).release(spans, mayDrop)
 		}
 		evaluation.markDropped()
@@ -175,11 +177,11 @@ func (t *Trace) release(spans []pack.Span, mayDrop bool) Result {
 	result.History = history.History{
 		Facts: t.encodeHistory(), Parts: before.Parts + 1, GenAI: true, Incomplete: t.model.Incomplete, Lost: t.model.HistoryLost,
 	}
-	if t.model.Settled != nil {
-		result.History.Blocks, result.History.Settled = before.Blocks, before.Settled
+	if t.model.Compacted != nil {
+		result.History.Blocks, result.History.Compacted = before.Blocks, before.Compacted
 	}
-	if t.shouldSettle() {
-		result.History = t.judge.settle(t.input.ID, result.History)
+	if t.shouldCompact() {
+		result.History = t.judge.compact(t.input.ID, result.History)
 	}
 	return result
 }

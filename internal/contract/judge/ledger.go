@@ -76,7 +76,7 @@ type factsWriter struct {
 	// arguments numbers the distinct arguments of the release from firstArguments on. A digest would let them be guessed.
 	arguments      map[uint32]uint32
 	firstArguments uint32
-	requests       []facts.Request
+	requests       []facts.ToolRequest
 }
 
 func (f *factsWriter) number(digest uint32) uint32 {

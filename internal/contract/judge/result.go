@@ -5,7 +5,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
@@ -19,7 +19,7 @@ type Result struct {
 	Unread   []Unread
 	// Copies were redelivered, and Replaced are added spans that have no purpose left.
 	Added, Copies, Replaced, Dropped, Late int
-	DroppedTokens                          facts.Usage
+	DroppedTokens                          usage.Tokens
 	// DropRules names the rules for which spans were dropped.
 	DropRules []string
 	History   history.History

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Spending returns what the encoded spans would bill on their own, with each request and
@@ -15,7 +16,7 @@ func (j *Judge) Spending(encoded []byte) (spent facts.Spending, agent string) {
 		return spent, ""
 	}
 	for _, n := range t.Nodes {
-		spent.Tokens += n.Bill[facts.Input] + n.Bill[facts.Output]
+		spent.Tokens += n.Bill[usage.Input] + n.Bill[usage.Output]
 		if n.Role == facts.Agent {
 			agent = cmp.Or(agent, n.Name)
 		}

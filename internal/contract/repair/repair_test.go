@@ -13,6 +13,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 type span = agenttest.Fact
@@ -21,8 +22,8 @@ var (
 	usual = rules.Contract{Closure: rules.Optimistic, ToolAnchor: rules.Executor, ToolRetries: rules.LogicalCall, UsageRollup: rules.Move}
 	other = rules.Contract{Closure: rules.Containment, ToolAnchor: rules.Definition, ToolRetries: rules.UniqueIDs, UsageRollup: rules.Reconcile}
 
-	agent = span{ID: 1, Role: facts.Agent, End: 1000, Usage: facts.Usage{4, 1}}
-	ask   = span{ID: 2, Parent: 1, Role: facts.Model, Start: 10, End: 100, Usage: facts.Usage{10, 1}, Requests: []agenttest.Request{{Name: "search", ID: "c1"}}}
+	agent = span{ID: 1, Role: facts.Agent, End: 1000, Usage: usage.Tokens{4, 1}}
+	ask   = span{ID: 2, Parent: 1, Role: facts.Model, Start: 10, End: 100, Usage: usage.Tokens{10, 1}, Requests: []agenttest.Request{{Name: "search", ID: "c1"}}}
 )
 
 func attempt(id, parent byte, start, end int) span {
@@ -59,7 +60,7 @@ func TestOtherContract(t *testing.T) {
 	assert.Empty(t, remaining)
 	assert.Empty(t, trace.Added)
 	assert.Equal(t, node(4).End, node(1).Now.End)
-	assert.Equal(t, facts.Usage{10, 1}, node(1).Now.Usage)
+	assert.Equal(t, usage.Tokens{10, 1}, node(1).Now.Usage)
 	assert.Equal(t, "c1#2", node(4).Now.CallID)
 	assert.Equal(t, node(2).ID, node(3).Now.Parent)
 }
@@ -77,7 +78,7 @@ func TestReleasedSpansNeverChange(t *testing.T) {
 
 func TestUsageOnAToolMovesToASpanOfItsOwn(t *testing.T) {
 	tool := attempt(3, 1, 110, 200)
-	tool.Usage = facts.Usage{50, 5}
+	tool.Usage = usage.Tokens{50, 5}
 	trace, node, _ := repaired(usual, 0, agent, ask, tool)
 	assert.Zero(t, node(3).Now.Usage)
 	assert.Equal(t, tool.Usage, trace.Holder(node(3)).Now.Usage)
@@ -85,7 +86,7 @@ func TestUsageOnAToolMovesToASpanOfItsOwn(t *testing.T) {
 
 func TestSupersededCopyLosesItsUsage(t *testing.T) {
 	smaller := ask
-	smaller.Usage, smaller.Content = facts.Usage{3, 1}, 2
+	smaller.Usage, smaller.Content = usage.Tokens{3, 1}, 2
 	trace, node, _ := repaired(usual, 0, agent, smaller, ask)
 	assert.Zero(t, trace.Superseded[0].Now.Usage)
 	assert.Equal(t, ask.Usage, node(2).Now.Usage)

@@ -7,6 +7,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 func editable(n *model.Node) bool { return !n.Released && !n.Is(facts.UsageInContent) }
@@ -16,7 +17,7 @@ func (m *repairer) takeUsageOffTool(f *rules.Finding) {
 	if !editable(tool) {
 		return
 	}
-	tool.Now.Usage = facts.Usage{}
+	tool.Now.Usage = usage.Tokens{}
 	if tool.Bill.Any() && m.Holder(tool) == nil {
 		holder := &facts.Span{ID: m.HolderID(tool), Role: facts.Model, Provider: tool.Provider, Model: tool.Model}
 		holder.Shape = facts.Shape{Parent: tool.ID, Start: tool.Start, End: max(tool.Start, tool.End), Usage: tool.Bill}
@@ -29,9 +30,9 @@ func zeroDuplicate(f *rules.Finding) {
 	if isOnlyPlainRecord(n) {
 		return
 	}
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		if editable(n) && rules.Repeats(n, n.Now.Usage, total) {
-			n.Now.Usage.Take(total, facts.Usage{})
+			n.Now.Usage.Take(total, usage.Tokens{})
 		}
 	}
 }
@@ -49,7 +50,7 @@ func isOnlyPlainRecord(n *model.Node) bool {
 
 func (m *repairer) reconcile(f *rules.Finding) {
 	n := f.Node
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		if m.contract.UsageRollup == rules.Reconcile && editable(n) && rules.Understates(m.Trace, n, n.Now.Usage, total) {
 			n.Now.Usage[total] = n.Subtree[total]
 		}
@@ -72,12 +73,12 @@ func keepOnlyBill(n *model.Node) {
 	if !editable(n) {
 		return
 	}
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		if n.Bill[total] >= n.Tokens()[total] {
 			continue
 		}
 		for c, billed := range n.Bill {
-			if facts.Count(c).Total() == total {
+			if usage.Unit(c).Total() == total {
 				n.Now.Usage[c] = min(n.Now.Usage[c], billed)
 			}
 		}

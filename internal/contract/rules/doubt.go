@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // UsageUncertain finds bills that may be wrong.
@@ -41,9 +42,9 @@ func (p *pass) reportDoubt(n *model.Node, observed string) {
 
 // hasTotalElsewhere reports whether another span of the same request, or its agent, has the total that a span lacks.
 func hasTotalElsewhere(n *model.Node) bool {
-	lacking := facts.Output
-	if n.Usage[facts.Input] == 0 {
-		lacking = facts.Input
+	lacking := usage.Output
+	if n.Usage[usage.Input] == 0 {
+		lacking = usage.Input
 	}
 	has := func(other *model.Node) bool { return other != nil && other.Usage[lacking] > 0 }
 	return has(n.Agent) || n.ModelCall != nil && slices.ContainsFunc(n.ModelCall.Spans, has)
@@ -51,18 +52,18 @@ func hasTotalElsewhere(n *model.Node) bool {
 
 // checkUnclearSums finds spans that may be either a model call or a sum of others.
 func (p *pass) checkUnclearSums() {
-	var whole facts.Usage
+	var whole usage.Tokens
 	for _, n := range p.Nodes {
 		whole.Add(n.Bill)
 	}
 	for _, n := range p.Nodes {
 		own := n.Tokens()
 		switch {
-		case n.Span.Role == facts.Model && n.Role == facts.Step && own[facts.Input] > n.Subtree[facts.Input]+n.Bill[facts.Input] &&
-			own[facts.Output] > n.Subtree[facts.Output]+n.Bill[facts.Output] && !p.Partial:
+		case n.Span.Role == facts.Model && n.Role == facts.Step && own[usage.Input] > n.Subtree[usage.Input]+n.Bill[usage.Input] &&
+			own[usage.Output] > n.Subtree[usage.Output]+n.Bill[usage.Output] && !p.Partial:
 			p.reportDoubt(n, fmt.Sprintf("it has %s, and the model calls beneath it only %s", tokens(own), tokens(n.Subtree)))
-		case n.Span.Role == facts.UsageOnly && n.Model == "" && n.Bill[facts.Output] > 0 && len(p.ModelCalls) > 2 &&
-			2*n.Bill[facts.Input] == whole[facts.Input] && 2*n.Bill[facts.Output] == whole[facts.Output]:
+		case n.Span.Role == facts.UsageOnly && n.Model == "" && n.Bill[usage.Output] > 0 && len(p.ModelCalls) > 2 &&
+			2*n.Bill[usage.Input] == whole[usage.Input] && 2*n.Bill[usage.Output] == whole[usage.Output]:
 			p.reportDoubt(n, "it names no model, and that is the sum of all the others")
 		}
 	}
@@ -118,7 +119,7 @@ var SpanUnread = &Rule{
 
 // checkUncountedRuns finds agents that must have called a model, in a trace with no count and no other sign that some are missing.
 func (p *pass) checkUncountedRuns() {
-	if p.Settled != nil || slices.ContainsFunc(p.Nodes, (*model.Node).AccountsForUsage) {
+	if p.Compacted != nil || slices.ContainsFunc(p.Nodes, (*model.Node).AccountsForUsage) {
 		return
 	}
 	// A chain need not call a model at all.

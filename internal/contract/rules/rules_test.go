@@ -12,6 +12,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // The places of the spans in healthy.
@@ -26,10 +27,10 @@ type trace = []facts.Span
 
 func healthy() trace {
 	return agenttest.Facts(
-		agenttest.Fact{ID: 1, Role: facts.Agent, End: 1000, Name: "planner", Usage: facts.Usage{30, 3}},
-		agenttest.Fact{ID: 2, Parent: 1, Role: facts.Model, Start: 10, End: 100, Usage: facts.Usage{10, 1}, Requests: []agenttest.Request{{Name: "search", ID: "c1"}}},
+		agenttest.Fact{ID: 1, Role: facts.Agent, End: 1000, Name: "planner", Usage: usage.Tokens{30, 3}},
+		agenttest.Fact{ID: 2, Parent: 1, Role: facts.Model, Start: 10, End: 100, Usage: usage.Tokens{10, 1}, Requests: []agenttest.Request{{Name: "search", ID: "c1"}}},
 		agenttest.Fact{ID: 3, Parent: 2, Role: facts.Tool, Start: 110, End: 200, Name: "search", CallID: "c1"},
-		agenttest.Fact{ID: 4, Parent: 1, Role: facts.Model, Start: 300, End: 900, Usage: facts.Usage{20, 2}},
+		agenttest.Fact{ID: 4, Parent: 1, Role: facts.Model, Start: 300, End: 900, Usage: usage.Tokens{20, 2}},
 	)
 }
 
@@ -91,12 +92,12 @@ var cases = map[*rules.Rule]struct{ broken, innocent func(trace) trace }{
 		func(s trace) trace { other := again(s, answer); other.Start++; return append(s, other) },
 	},
 	rules.UsageExcludesCache: {
-		func(s trace) trace { s[ask].Usage[facts.CacheRead] = 500; return s },
-		func(s trace) trace { s[ask].Usage[facts.CacheRead] = 5; return s },
+		func(s trace) trace { s[ask].Usage[usage.CacheRead] = 500; return s },
+		func(s trace) trace { s[ask].Usage[usage.CacheRead] = 5; return s },
 	},
 	rules.UsageMissing: {
-		func(s trace) trace { s[ask].Usage = facts.Usage{}; return s },
-		func(s trace) trace { s[ask].Usage, s[ask].Traits = facts.Usage{}, facts.Failed; return s },
+		func(s trace) trace { s[ask].Usage = usage.Tokens{}; return s },
+		func(s trace) trace { s[ask].Usage, s[ask].Traits = usage.Tokens{}, facts.Failed; return s },
 	},
 	rules.UsageUncertain: {
 		func(s trace) trace { s[ask].Doubt = facts.MayOmitCache; return s },
@@ -108,25 +109,25 @@ var cases = map[*rules.Rule]struct{ broken, innocent func(trace) trace }{
 	},
 	rules.SpanUnread: {
 		func(s trace) trace {
-			s[answer].Role, s[answer].Usage, s[answer].Traits = facts.Other, facts.Usage{}, facts.LooksLikeModel
+			s[answer].Role, s[answer].Usage, s[answer].Traits = facts.Other, usage.Tokens{}, facts.LooksLikeModel
 			return s
 		},
 		func(s trace) trace {
 			wrapper := again(s, answer)
-			wrapper.Role, wrapper.Usage, wrapper.Traits, s[answer].Parent = facts.Other, facts.Usage{}, facts.LooksLikeModel, wrapper.ID
+			wrapper.Role, wrapper.Usage, wrapper.Traits, s[answer].Parent = facts.Other, usage.Tokens{}, facts.LooksLikeModel, wrapper.ID
 			return append(s, wrapper)
 		},
 	},
 	rules.UsageInvalid: {
 		func(s trace) trace { s[ask].BadCount = "gen_ai.usage.input_tokens"; return s },
-		func(s trace) trace { s[ask].Usage[facts.Output] = 0; return s },
+		func(s trace) trace { s[ask].Usage[usage.Output] = 0; return s },
 	},
 	rules.AgentUsageLow: {
 		func(s trace) trace { s[agent].Usage = s[answer].Usage; return s },
-		func(s trace) trace { s[agent].Usage = facts.Usage{}; return s },
+		func(s trace) trace { s[agent].Usage = usage.Tokens{}; return s },
 	},
 	rules.AgentUsageHigh: {
-		func(s trace) trace { s[agent].Usage[facts.Input] = 900; return s },
+		func(s trace) trace { s[agent].Usage[usage.Input] = 900; return s },
 		func(s trace) trace { return s[:ask] },
 	},
 }

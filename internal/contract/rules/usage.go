@@ -8,10 +8,11 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
-func tokens(usage facts.Usage) string {
-	return fmt.Sprintf("%d input and %d output tokens", usage[facts.Input], usage[facts.Output])
+func tokens(counts usage.Tokens) string {
+	return fmt.Sprintf("%d input and %d output tokens", counts[usage.Input], counts[usage.Output])
 }
 
 // UsageOnTool finds tokens on spans that spend none.
@@ -47,7 +48,7 @@ var UsageDuplicated = &Rule{
 		}
 		for _, m := range p.ModelCalls {
 			for i, n := range m.Spans {
-				if len(m.Spans) == 1 || !Repeats(n, n.Usage, facts.Input) && !Repeats(n, n.Usage, facts.Output) {
+				if len(m.Spans) == 1 || !Repeats(n, n.Usage, usage.Input) && !Repeats(n, n.Usage, usage.Output) {
 					continue
 				}
 				other := m.Spans[0]
@@ -63,13 +64,13 @@ var UsageDuplicated = &Rule{
 	},
 	cured: func(_ *model.Trace, _ Contract, f *Finding) bool {
 		n := cmp.Or(f.Copy, f.Node)
-		return !Repeats(n, n.Now.Usage, facts.Input) && !Repeats(n, n.Now.Usage, facts.Output)
+		return !Repeats(n, n.Now.Usage, usage.Input) && !Repeats(n, n.Now.Usage, usage.Output)
 	},
 }
 
 // Repeats reports whether the usage records a total that the span does not bill.
-func Repeats(n *model.Node, usage facts.Usage, total facts.Count) bool {
-	return usage[total] > 0 && n.Bill[total] == 0
+func Repeats(n *model.Node, counts usage.Tokens, total usage.Unit) bool {
+	return counts[total] > 0 && n.Bill[total] == 0
 }
 
 // UsageExcludesCache finds input counts that understate the prompt.
@@ -79,11 +80,11 @@ var UsageExcludesCache = &Rule{
 	Fix:  "add cached tokens to the input count; agent_contract.billable.input_tokens has them",
 	check: func(p *pass) {
 		for _, n := range p.Nodes {
-			if n.Bill[facts.Input] > 0 && n.OmitsCache() {
+			if n.Bill[usage.Input] > 0 && n.OmitsCache() {
 				p.report(Finding{
 					Node:     n,
-					Facts:    fmt.Sprintf("%s reports %d input tokens, without its %d cached ones", describe(n), n.Usage[facts.Input], n.Usage.Cached()),
-					Expected: strconv.FormatInt(n.Tokens()[facts.Input], 10), Observed: strconv.FormatInt(n.Usage[facts.Input], 10),
+					Facts:    fmt.Sprintf("%s reports %d input tokens, without its %d cached ones", describe(n), n.Usage[usage.Input], n.Usage.Cached()),
+					Expected: strconv.FormatInt(n.Tokens()[usage.Input], 10), Observed: strconv.FormatInt(n.Usage[usage.Input], 10),
 				})
 			}
 		}
@@ -143,10 +144,10 @@ var AgentUsageHigh = &Rule{
 	},
 }
 
-type misreport func(t *model.Trace, agent *model.Node, reported facts.Usage, total facts.Count) bool
+type misreport func(t *model.Trace, agent *model.Node, reported usage.Tokens, total usage.Unit) bool
 
-func anyTotal(t *model.Trace, agent *model.Node, reported facts.Usage, wrong misreport) bool {
-	return wrong(t, agent, reported, facts.Input) || wrong(t, agent, reported, facts.Output)
+func anyTotal(t *model.Trace, agent *model.Node, reported usage.Tokens, wrong misreport) bool {
+	return wrong(t, agent, reported, usage.Input) || wrong(t, agent, reported, usage.Output)
 }
 
 func (p *pass) checkRollups(wrong misreport, comparison string) {
@@ -162,9 +163,9 @@ func (p *pass) checkRollups(wrong misreport, comparison string) {
 }
 
 // Understates reports whether an agent's total is neither its subtree's nor its own calls'.
-func Understates(t *model.Trace, agent *model.Node, reported facts.Usage, total facts.Count) bool {
+func Understates(t *model.Trace, agent *model.Node, reported usage.Tokens, total usage.Unit) bool {
 	raw, withCache := reported[total], reported[total]+agent.Extra[total]
-	if total == facts.Input && agent.OmitsCache() {
+	if total == usage.Input && agent.OmitsCache() {
 		withCache += reported.Cached()
 	}
 	r := agent.Rollup
@@ -182,7 +183,7 @@ func Understates(t *model.Trace, agent *model.Node, reported facts.Usage, total 
 	})
 }
 
-func overstates(_ *model.Trace, agent *model.Node, reported facts.Usage, total facts.Count) bool {
+func overstates(_ *model.Trace, agent *model.Node, reported usage.Tokens, total usage.Unit) bool {
 	_, own := agent.Rollup.Own.Range(total)
 	return own > 0 && reported[total] > agent.Subtree[total]
 }

@@ -60,10 +60,10 @@ const (
 	HistoryLost  = "lost"
 )
 
-// Billable lists the billable attributes in the order of facts.Count.
+// Billable lists the billable attributes in the order of usage.Unit.
 var Billable = [...]string{BillableInput, BillableOutput, BillableCacheRead, BillableCacheWrite, BillableReasoning}
 
-// Usage lists the conventions' usage keys in the order of facts.Count.
+// Usage lists the conventions' usage keys in the order of usage.Unit.
 var Usage = [...]string{
 	"gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens",
 	"gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.reasoning.output_tokens",

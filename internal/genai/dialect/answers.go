@@ -11,26 +11,6 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
 
-// refusals are the fixed texts that frameworks give as the result of a call that never ran.
-var refusals = []struct {
-	text    string
-	outcome facts.Outcome
-}{
-	{"The tool call was denied.", facts.Rejected},                                   // Pydantic AI
-	{"Error: Tool call invocation was rejected by user.", facts.Rejected},           // Microsoft Agent Framework
-	{"Tool call invocation rejected.", facts.Rejected},                              // Microsoft.Extensions.AI
-	{"Tool execution was not approved.", facts.Rejected},                            // OpenAI Agents
-	{"Tool call was not approved by the user", facts.Rejected},                      // Mastra
-	{"Tool not executed - a final result was already processed.", facts.Cancelled},  // Pydantic AI
-	{"User rejected the tool call for ", facts.Rejected},                            // LangChain
-	{"Tool execution blocked by hook", facts.Rejected},                              // CrewAI
-	{"The user rejected permission to use this specific tool call", facts.Rejected}, // opencode
-	{"The user doesn't want to proceed with this tool use", facts.Rejected},         // Claude Code
-	{"This tool call is rejected", facts.Rejected},                                  // Google ADK
-	{"Tool cancelled by hook", facts.Cancelled},                                     // Strands
-	{"tool cancelled by user", facts.Cancelled},                                     // Strands
-}
-
 // refusalIn returns the outcome that a result stands for. The text must open
 // the result: a tool that quotes one has still run.
 func refusalIn(result string) facts.Outcome {
@@ -67,13 +47,7 @@ func mayRefuse(payload string) bool {
 }
 
 // opensRefusal has the first byte of each value that mayRefuse looks for.
-var opensRefusal = func() (first [256]bool) {
-	first['t'], first['e'] = true, true
-	for _, refusal := range refusals {
-		first[refusal.text[0]] = true
-	}
-	return first
-}()
+var opensRefusal [256]bool
 
 // answers has the last word on each id: messages replay history, and ids repeat.
 type answers map[string]facts.Answer

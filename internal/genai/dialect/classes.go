@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // family is a set of providers whose APIs count alike.
@@ -44,7 +45,7 @@ func (s *span) isBefore(release version) bool {
 	return slices.Compare(own[:], release[:]) < 0
 }
 
-// settleUsage decides, for every dialect, whether the input holds the cache and the output the reasoning.
+// normalizeUsage decides, for every dialect, whether the input holds the cache and the output the reasoning.
 // It goes by the first evidence there is:
 //
 //  1. arithmetic: a total that needs the part added, or a part larger than its whole
@@ -53,45 +54,45 @@ func (s *span) isBefore(release version) bool {
 //  4. the conventions, by which both are inside
 //
 // A total that equals input plus output is no evidence, since many emitters compute it so.
-func (s *span) settleUsage() {
+func (s *span) normalizeUsage() {
 	c := s.usage.merged()
-	s.Usage, s.Arrived.Usage = c.usage(), c.usage()
+	s.Usage, s.Arrived.Usage = c.tokens(), c.tokens()
 	s.Mark(facts.UsageInContent, !s.usage.attributes.hasTotals() && c.hasTotals())
 	if s.hasOriginals && !s.Is(facts.UsageInContent) {
 		s.asArrived = true
 		arrived, _ := s.attributeCounts()
-		s.Arrived.Usage, s.asArrived = arrived.usage(), false
+		s.Arrived.Usage, s.asArrived = arrived.tokens(), false
 	}
 	if s.Is(facts.Embedding) && !s.Usage.Any() && c.values[total] > 0 {
-		s.Usage[facts.Input], s.Arrived.Usage[facts.Input] = c.values[total], c.values[total]
+		s.Usage[usage.Input], s.Arrived.Usage[usage.Input] = c.values[total], c.values[total]
 		s.Traits |= facts.UsageInContent
 	}
 	if !s.Usage.Any() {
-		s.Extra = facts.Usage{}
+		s.Extra = usage.Tokens{}
 		return
 	}
-	input, output, cached, reasoning := s.Usage[facts.Input], s.Usage[facts.Output], s.Usage.Cached(), s.Usage[facts.Reasoning]
+	input, output, cached, reasoning := s.Usage[usage.Input], s.Usage[usage.Output], s.Usage.Cached(), s.Usage[usage.Reasoning]
 	cacheApart, reasoningApart := s.habits(&c)
 	if c.stated[uncached] {
 		cacheApart = input == c.values[uncached]
 	}
 	switch gap := c.values[total] - input - output; {
-	case c.values[total] == 0 || gap == 0 || gap == s.Extra[facts.Input]:
-	case gap-s.Extra[facts.Input] == reasoning && (reasoning != cached || s.family() == gemini):
+	case c.values[total] == 0 || gap == 0 || gap == s.Extra[usage.Input]:
+	case gap-s.Extra[usage.Input] == reasoning && (reasoning != cached || s.family() == gemini):
 		reasoningApart = true
 	case gap == cached:
 		cacheApart = true
 	case gap == cached+reasoning:
 		cacheApart, reasoningApart = true, true
-	case gap > s.Extra[facts.Input] && reasoning == 0 && s.family() == gemini:
+	case gap > s.Extra[usage.Input] && reasoning == 0 && s.family() == gemini:
 		// Only the total shows the thoughts.
-		s.Extra[facts.Output], s.Extra[facts.Reasoning], s.Doubt = gap-s.Extra[facts.Input], gap-s.Extra[facts.Input], 0
+		s.Extra[usage.Output], s.Extra[usage.Reasoning], s.Doubt = gap-s.Extra[usage.Input], gap-s.Extra[usage.Input], 0
 	default:
 		s.Doubt, s.Total = facts.TotalDiffers, c.values[total]
 	}
 	s.Mark(facts.ExcludesCache, cached > 0 && (cacheApart || cached > input))
 	if reasoningApart || reasoning > output {
-		s.Extra[facts.Output] += reasoning
+		s.Extra[usage.Output] += reasoning
 	}
 }
 
@@ -101,13 +102,13 @@ func (u *usageEvidence) merged() counts {
 	if !c.hasTotals() {
 		c, other = u.content, &u.attributes
 	}
-	for class := facts.CacheRead; class <= facts.Reasoning; class++ {
+	for class := usage.CacheRead; class <= usage.Reasoning; class++ {
 		if other.stated[class] && c.values[class] == 0 {
 			c.set(class, other.values[class])
 		}
 	}
-	usage := c.usage()
-	if input := other.values[facts.Input]; input == usage[facts.Input] || input == usage[facts.Input]+usage.Cached() {
+	tokens := c.tokens()
+	if input := other.values[usage.Input]; input == tokens[usage.Input] || input == tokens[usage.Input]+tokens.Cached() {
 		c.values[total] = cmp.Or(c.values[total], other.values[total])
 	}
 	return c
@@ -125,11 +126,11 @@ func (s *span) habits(c *counts) (cacheApart, reasoningApart bool) {
 		}
 		if r.InputIncludesCache != nil {
 			cacheApart = !*r.InputIncludesCache
-			s.doubtIf(facts.MayOmitCache, r.hidesParts && !c.stated[facts.CacheRead] && !c.stated[facts.CacheWrite])
+			s.doubtIf(facts.MayOmitCache, r.hidesParts && !c.stated[usage.CacheRead] && !c.stated[usage.CacheWrite])
 		}
 		if r.OutputIncludesReasoning != nil {
 			reasoningApart = !*r.OutputIncludesReasoning
-			s.doubtIf(facts.MayOmitReasoning, r.hidesParts && !c.stated[facts.Reasoning])
+			s.doubtIf(facts.MayOmitReasoning, r.hidesParts && !c.stated[usage.Reasoning])
 		}
 	}
 	return cacheApart, reasoningApart

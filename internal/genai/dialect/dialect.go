@@ -1,7 +1,7 @@
 // Package dialect turns spans into facts. It is the only place that knows frameworks.
 //
 // A dialect is a row of data: which spans are its own, what their roles are, and
-// where each fact is. builtin.go has the rows, and quirks_*.go the code for what
+// where each fact is. Each emitter has a file, with its rows and the code for what
 // no row can say. Users declare theirs in the same form.
 package dialect
 

@@ -15,6 +15,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 type attrs = agenttest.Attributes
@@ -58,7 +59,7 @@ type summary struct {
 	name, id string
 	traits   facts.Trait
 	outcome  facts.Outcome
-	usage    facts.Usage
+	tokens   usage.Tokens
 	requests string
 }
 
@@ -81,10 +82,10 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 	}{
 		"older usage names, as text": {
 			attributes: chat.With(attrs{"gen_ai.usage.prompt_tokens": " 42", "gen_ai.usage.completion_tokens": 7.0}),
-			want:       summary{role: facts.Model, usage: facts.Usage{42, 7}},
+			want:       summary{role: facts.Model, tokens: usage.Tokens{42, 7}},
 		},
 		"unknown dialect with usage": {
-			attributes: agenttest.Usage(5, 1).With(attrs{attr.Operation: "ponder"}), want: summary{role: facts.UsageOnly, usage: facts.Usage{5, 1}},
+			attributes: agenttest.Usage(5, 1).With(attrs{attr.Operation: "ponder"}), want: summary{role: facts.UsageOnly, tokens: usage.Tokens{5, 1}},
 		},
 		"common words are not usage": {attributes: attrs{"input_tokens": 5, "call_id": "x"}},
 		"placeholder id":             {attributes: agenttest.Tool("a", "<not specified>"), want: summary{role: facts.Tool, name: "a"}},
@@ -102,18 +103,18 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 		},
 		"Langfuse": {
 			attributes: attrs{"langfuse.observation.type": "generation", "langfuse.observation.usage_details": `{"input":37,"input_cache_read":64,"output":7,"total":108}`},
-			want:       summary{role: facts.Model, usage: facts.Usage{37, 7, 64}, traits: facts.UsageInContent | facts.ExcludesCache},
+			want:       summary{role: facts.Model, tokens: usage.Tokens{37, 7, 64}, traits: facts.UsageInContent | facts.ExcludesCache},
 		},
 		"Langfuse with OpenAI's usage": {
 			attributes: attrs{
 				"langfuse.observation.type":          "generation",
 				"langfuse.observation.usage_details": `{"prompt_tokens":101,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":64}}`,
 			},
-			want: summary{role: facts.Model, usage: facts.Usage{101, 7, 64}, traits: facts.UsageInContent},
+			want: summary{role: facts.Model, tokens: usage.Tokens{101, 7, 64}, traits: facts.UsageInContent},
 		},
 		"MLflow": {
 			attributes: attrs{"mlflow.spanType": `"CHAT_MODEL"`, "mlflow.chat.tokenUsage": `{"input_tokens": 101, "output_tokens": 7}`},
-			want:       summary{role: facts.Model, usage: facts.Usage{101, 7}, traits: facts.UsageInContent},
+			want:       summary{role: facts.Model, tokens: usage.Tokens{101, 7}, traits: facts.UsageInContent},
 		},
 		"LangSmith prompt template": {attributes: chat.With(attrs{"langsmith.span.kind": "prompt"}), want: summary{role: facts.Step, traits: facts.CopiesUsage}},
 		"several choices": {
@@ -148,17 +149,17 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 		},
 		"Pydantic AI output tool": {
 			attributes: agenttest.Chat(1, 1, agenttest.Request{Name: "final_result", ID: "1"}),
-			want:       summary{role: facts.Model, usage: facts.Usage{1, 1}, requests: "final_result:1?"},
+			want:       summary{role: facts.Model, tokens: usage.Tokens{1, 1}, requests: "final_result:1?"},
 		},
 		"Pydantic AI run": {
 			name: "agent run", attributes: attrs{"agent_name": "a", "gen_ai.aggregated_usage.input_tokens": 9},
-			want: summary{role: facts.Agent, name: "a", usage: facts.Usage{9}},
+			want: summary{role: facts.Agent, name: "a", tokens: usage.Tokens{9}},
 		},
 		"Pydantic AI approval": {
 			scope: "pydantic-ai", attributes: agenttest.Tool("a", "1"), edit: failing("ApprovalRequired"), want: summary{role: facts.Tool, name: "a", id: "1", traits: facts.Paused},
 		},
 		"Microsoft tool loop": {
-			name: "orchestrate_tools", attributes: agenttest.Usage(9, 1), want: summary{role: facts.Chain, name: "orchestrate_tools", usage: facts.Usage{9, 1}},
+			name: "orchestrate_tools", attributes: agenttest.Usage(9, 1), want: summary{role: facts.Chain, name: "orchestrate_tools", tokens: usage.Tokens{9, 1}},
 		},
 		"Microsoft rejection": {
 			attributes: agenttest.Tool("a", "1").With(attrs{"gen_ai.tool.call.result": "Tool call invocation rejected."}),
@@ -182,7 +183,7 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 		"Claude Code turn": {name: "claude_code.interaction", scope: claudeCode, want: summary{role: facts.Agent, name: "claude_code"}},
 		"Claude Code request": {
 			name: "claude_code.llm_request", scope: claudeCode, attributes: attrs{"input_tokens": 3, "cache_read_tokens": 900},
-			want: summary{role: facts.Model, usage: facts.Usage{facts.Input: 3, facts.CacheRead: 900}, traits: facts.ExcludesCache},
+			want: summary{role: facts.Model, tokens: usage.Tokens{usage.Input: 3, usage.CacheRead: 900}, traits: facts.ExcludesCache},
 		},
 		"Claude Code tool": {
 			name: "claude_code.tool", scope: claudeCode, attributes: attrs{"tool_name": "Bash", "tool_use_id": "1"},

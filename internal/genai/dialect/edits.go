@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // CallIDKeys returns the span's attributes that hold its call id.
@@ -40,10 +40,10 @@ const (
 )
 
 // UsageEdits says what a span's attributes must hold when its usage goes from before to after.
-func (r *Reader) UsageEdits(source ptrace.Span, scope pcommon.InstrumentationScope, before, after facts.Usage) (edits []UsageEdit) {
+func (r *Reader) UsageEdits(source ptrace.Span, scope pcommon.InstrumentationScope, before, after usage.Tokens) (edits []UsageEdit) {
 	s := &r.span
 	s.load(source, scope)
-	shrinks := after[facts.Input] < before[facts.Input] || after[facts.Output] < before[facts.Output]
+	shrinks := after[usage.Input] < before[usage.Input] || after[usage.Output] < before[usage.Output]
 	for name, value := range source.Attributes().All() {
 		class, isCount := s.classOf(name)
 		if !isCount && (len(edits) >= maxDetails || len(name) > maxDetailName) {
@@ -64,7 +64,7 @@ func (r *Reader) UsageEdits(source ptrace.Span, scope pcommon.InstrumentationSco
 		switch {
 		case !valid:
 		case isCount && class == total:
-			count = after[facts.Input] + after[facts.Output]
+			count = after[usage.Input] + after[usage.Output]
 		case isCount && class != uncached:
 			if after[class] != before[class] {
 				count = after[class]
@@ -79,12 +79,12 @@ func (r *Reader) UsageEdits(source ptrace.Span, scope pcommon.InstrumentationSco
 	return edits
 }
 
-func (r *row) classOf(name string) (facts.Count, bool) {
+func (r *row) classOf(name string) (usage.Unit, bool) {
 	class := slices.IndexFunc(r.counts[:], func(keys []string) bool { return slices.Contains(keys, name) })
-	return facts.Count(class), class >= 0
+	return usage.Unit(class), class >= 0
 }
 
-func (s *span) classOf(name string) (facts.Count, bool) {
+func (s *span) classOf(name string) (usage.Unit, bool) {
 	for _, r := range slices.Backward(s.rows) {
 		if class, known := r.classOf(name); known {
 			return class, true
@@ -101,14 +101,14 @@ func (s *span) isCost(name string) bool {
 var usageFamilies = []string{"gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.", "ai.usage."}
 
 // detailOf returns the total that an attribute is a subset of. It is the input for any that is no detail.
-func detailOf(name string) (whole facts.Count, isDetail bool) {
+func detailOf(name string) (whole usage.Unit, isDetail bool) {
 	for _, family := range usageFamilies {
 		if detail, inFamily := strings.CutPrefix(name, family); inFamily && !strings.Contains(detail, "cost") {
 			if containsAny(detail, "output", "completion", "reasoning", "thought", "thinking", "prediction") {
-				return facts.Output, true
+				return usage.Output, true
 			}
-			return facts.Input, true
+			return usage.Input, true
 		}
 	}
-	return facts.Input, false
+	return usage.Input, false
 }

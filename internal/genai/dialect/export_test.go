@@ -8,17 +8,22 @@ import (
 
 // Builtins returns the names of the built-in dialects.
 func Builtins() (names []string) {
-	for i := range builtins {
-		names = append(names, builtins[i].Name)
+	for _, d := range spanDialects()[1:] {
+		names = append(names, d.Name)
 	}
 	return names
 }
 
 // Without makes tables that lack a built-in dialect, for as long as the function runs.
 func Without(name string, run func()) {
-	all := builtins
-	defer func() { builtins = all }()
-	builtins = slices.DeleteFunc(slices.Clone(all), func(d Dialect) bool { return d.Name == name })
+	all := emitters
+	defer func() { emitters = all }()
+	emitters = nil
+	for _, e := range all {
+		kept := *e
+		kept.spans = slices.DeleteFunc(slices.Clone(e.spans), func(d Dialect) bool { return d.Name == name })
+		emitters = append(emitters, &kept)
+	}
 	run()
 }
 

@@ -2,17 +2,16 @@ package dialect
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 const (
@@ -20,54 +19,7 @@ const (
 	choiceEvent  = "gen_ai.choice"
 )
 
-// logDialects read log events as if each were a span with the event's name.
-var logDialects = []Dialect{
-	{
-		Name:  "GenAI events",
-		Match: Match{SpanName: list{detailsEvent, choiceEvent}},
-		quirk: readGenAIEvent, classify: classifyGenAIEvent,
-	},
-	{
-		Name:  "Claude Code",
-		Match: Match{SpanName: list{"claude_code.api_request", "claude_code.tool_decision", "claude_code.tool_result"}},
-		Role:  Roles{Model: list{"*.api_request"}, Tool: list{"*"}},
-		Keys: Keys{
-			UncachedTokens: list{"input_tokens"}, OutputTokens: list{"output_tokens"},
-			CacheReadTokens: list{"cache_read_tokens"}, CacheWriteTokens: list{"cache_creation_tokens"},
-			Model: list{"model"}, RequestID: list{"request_id"}, ToolName: list{"tool_name"}, CallID: list{"tool_use_id"},
-		},
-		FailedWhen: list{"success=false"}, RejectedWhen: list{"decision=reject", "decision_type=reject"},
-		quirk: readCodingAgentEvent,
-	},
-	{
-		Name:  "Codex",
-		Match: Match{SpanName: list{"codex.sse_event", "codex.tool_decision", "codex.tool_result"}},
-		Role:  Roles{Model: list{"*.sse_event"}, Tool: list{"*"}},
-		Keys: Keys{
-			InputTokens: list{"input_token_count"}, OutputTokens: list{"output_token_count"}, ReasoningTokens: list{"reasoning_token_count"},
-			CacheReadTokens: list{"cached_token_count"}, CacheWriteTokens: list{"cache_write_token_count"},
-			Model: list{"model"}, ConversationID: list{"conversation.id"}, ToolName: list{"tool_name"}, CallID: list{"call_id"},
-		},
-		FailedWhen: list{"success=false"}, RejectedWhen: list{"decision=denied*", "decision=abort"},
-		quirk: readCodingAgentEvent,
-	},
-	{
-		Name:  "Gemini CLI and Qwen Code",
-		Match: Match{SpanName: list{"gemini_cli.api_response", "gemini_cli.tool_call", "qwen-code.api_response", "qwen-code.tool_call"}},
-		Role:  Roles{Model: list{"*.api_response"}, Tool: list{"*"}},
-		Keys: Keys{
-			InputTokens: list{"input_token_count"}, OutputTokens: list{"output_token_count"}, ReasoningTokens: list{"thoughts_token_count"},
-			CacheReadTokens: list{"cached_content_token_count"}, TotalTokens: list{"total_token_count"},
-			Model: list{"model"}, ResponseID: list{"response_id"}, ToolName: list{"function_name"}, CallID: list{"call_id"},
-		},
-		FailedWhen: list{"success=false"},
-		// Without a terminal, Gemini CLI denies a tool by not registering it.
-		RejectedWhen: list{"decision=reject", "error_type=execution_denied", "error_type=policy_violation", "error_type=tool_not_registered"},
-		quirk:        readCodingAgentEvent,
-	},
-}
-
-var logTable = sync.OnceValue(func() *Table { return newTable(slices.Concat([]Dialect{conventions}, logDialects), nil) })
+var logTable = sync.OnceValue(func() *Table { return newTable(eventDialects(), nil) })
 
 // LogReader reads emitters' log events. It keeps scratch space, so each goroutine needs its own.
 type LogReader struct{ spans *Reader }
@@ -79,7 +31,7 @@ func NewLogReader() *LogReader { return &LogReader{NewReader(logTable())} }
 // that was active. Outcome is Unresolved for a call that was only allowed, and Scope is a digest of the event's name.
 func (r *LogReader) Read(record plog.LogRecord, scope pcommon.InstrumentationScope) (read facts.Span, relevant bool) {
 	name := eventName(record, scope)
-	if !slices.ContainsFunc(logDialects, func(d Dialect) bool { return slices.Contains(d.Match.SpanName, name) }) {
+	if r.spans.span.describeSpanName(name) == (rowSet{}) {
 		return read, false
 	}
 	r.spans.Read(asSpan(record, name), scope, &read)
@@ -130,19 +82,6 @@ func asSpan(record plog.LogRecord, name string) ptrace.Span {
 	return span
 }
 
-func classifyGenAIEvent(s *span) {
-	if s.Role != facts.Agent {
-		s.Role = facts.Model
-	}
-}
-
-func readGenAIEvent(s *span) {
-	// With several choices, the caller acts on only one.
-	if s.source.Name() == choiceEvent && gjson.Get(s.str(outputMessages), "index").Int() > 0 {
-		s.Requests = nil
-	}
-}
-
 func readCodingAgentEvent(s *span) {
 	emitter, event, _ := strings.Cut(s.source.Name(), ".")
 	if s.Role == facts.Model {
@@ -151,7 +90,7 @@ func readCodingAgentEvent(s *span) {
 		}
 		// Gemini's prompt count leaves these out. Codex has its total under the same key.
 		if value, present := s.get("tool_token_count"); present && emitter != "codex" {
-			s.Extra[facts.Input], _ = parseCount(value)
+			s.Extra[usage.Input], _ = parseCount(value)
 		}
 		return
 	}

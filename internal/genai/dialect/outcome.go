@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
@@ -72,50 +71,8 @@ func (s *span) likelyResult() string {
 func (s *span) readResult(result string) {
 	outcome := refusalIn(result)
 	s.conclude(outcome, outcome != 0)
-	// Agno prints its own result object.
-	s.Mark(facts.Failed, strings.HasPrefix(result, "status='failure'"))
-	// So does MCP's Python client.
-	s.Mark(facts.Failed, strings.HasPrefix(result, "meta=") && strings.HasSuffix(result, " isError=True"))
-	if !strings.HasPrefix(result, "{") {
-		return
-	}
-	if containsAny(result, `"isError"`, `"is_error"`) { // MCP
-		s.Mark(facts.Failed, gjson.Get(result, "isError").Type == gjson.True || gjson.Get(result, "is_error").Type == gjson.True)
-	}
-	if strings.Contains(result, "requires confirmation") { // Google ADK
-		s.Mark(facts.Paused, strings.HasPrefix(text(gjson.Get(result, "error")), "This tool call requires confirmation"))
-	}
-	if strings.Contains(result, "tool_call_id") {
-		s.readToolMessage(result)
-	}
-}
-
-// readToolMessage reads LangChain's serialised ToolMessage, which holds the id that the span may lack.
-func (s *span) readToolMessage(result string) {
-	for _, path := range [...]string{"output.kwargs", "kwargs", "data", "@this", "output"} {
-		message := gjson.Get(result, path)
-		if s.EchoedID = realID(text(message.Get("tool_call_id"))); s.EchoedID == "" {
-			continue
-		}
-		s.Mark(facts.Failed, text(message.Get("status")) == "error")
-		if isLangChainClass(s.Name) {
-			s.Name = cmp.Or(text(message.Get("name")), s.Name)
-		}
-		return
-	}
-}
-
-// readControlFlow reads LangGraph's interrupts and commands, which every tracer of it records as exceptions.
-func (s *span) readControlFlow() {
-	if !s.Is(facts.Failed) && s.source.Events().Len() == 0 {
-		return
-	}
-	message := cmp.Or(s.source.Status().Message(), s.str("langfuse.observation.status_message"))
-	switch {
-	case strings.HasPrefix(message, "(Interrupt(") || s.raised("GraphInterrupt", "NodeInterrupt"):
-		s.Traits |= facts.Paused
-	case strings.HasPrefix(message, "Command(") || s.raised("ParentCommand"):
-		s.Traits &^= facts.Failed
+	for _, read := range resultReaders {
+		read(s, result)
 	}
 }
 

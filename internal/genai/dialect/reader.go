@@ -93,14 +93,17 @@ func (s *span) readDialects() {
 			r.quirk(s)
 		}
 	}
+	for _, read := range spanReaders {
+		read(s)
+	}
 	if s.custom != nil {
 		// What a user declares stands over every quirk.
 		s.readRole(&s.custom.Role)
 		s.readKeys(s.custom)
 	}
-	s.settleUsage()
+	s.normalizeUsage()
 	s.doubtUnreadCounts()
-	s.settle()
+	s.clearByRole()
 }
 
 func (s *span) readRole(roles *Roles) {
@@ -163,7 +166,6 @@ func (s *span) readByRole() {
 	case facts.Tool:
 		s.readTool()
 	}
-	s.readControlFlow()
 }
 
 // firstOf returns the value of the first of a fact's keys that the span has, in any of its dialects.
@@ -176,8 +178,8 @@ func (s *span) firstOf(keys func(*Keys) []string) string {
 	return ""
 }
 
-// settle clears what the role makes meaningless.
-func (s *span) settle() {
+// clearByRole clears what the role makes meaningless.
+func (s *span) clearByRole() {
 	if s.Role == facts.UsageOnly && !s.Usage.Any() && s.BadCount == "" {
 		s.Role, s.unknownOperation = facts.Auxiliary, s.unknownOperation || !s.has(attr.Operation) && !s.Is(facts.Failed)
 	}
@@ -191,7 +193,6 @@ func (s *span) settle() {
 		s.Name, s.Provider, s.Model = "", "", ""
 	}
 	s.ResponseID = realID(s.ResponseID)
-	s.markOptional(isOutputTool)
 	s.Mark(facts.AsksForTools, len(s.Requests) > 0)
 	s.Mark(facts.Remote, s.Role == facts.Agent && s.source.Kind() == ptrace.SpanKindClient)
 	if s.Is(facts.Paused) {
@@ -233,3 +234,5 @@ func realID(id string) string {
 	}
 	return id
 }
+
+func (s *span) isModelCall() bool { return s.Role == facts.Model || s.Role == facts.UsageOnly }

@@ -70,7 +70,7 @@ func (s *span) walk(value gjson.Result, listed, alternatives bool, depth int) {
 
 // walkObject scans an object once. It is on the path of most model calls.
 func (s *span) walkObject(object gjson.Result, isRequest bool, depth int) {
-	var request facts.Request
+	var request facts.ToolRequest
 	var arguments gjson.Result
 	before, byProvider := len(s.Requests), false
 	object.ForEach(func(key, value gjson.Result) bool {
@@ -135,14 +135,14 @@ func (s *span) readFlatRequests(prefix string, shape flatShape) {
 	if len(s.Requests) > 0 {
 		return
 	}
-	var found map[string]facts.Request
+	var found map[string]facts.ToolRequest
 	for name, value := range s.source.Attributes().All() {
 		rest, inFamily := strings.CutPrefix(name, prefix)
 		if !inFamily || !strings.Contains(rest, "_call") {
 			continue
 		}
 		if found == nil {
-			found = map[string]facts.Request{}
+			found = map[string]facts.ToolRequest{}
 		}
 		for i, suffix := range [...]string{shape.id, shape.name, shape.arguments} {
 			position, matches := strings.CutSuffix(rest, suffix)

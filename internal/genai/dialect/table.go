@@ -64,10 +64,11 @@ func NewTable(custom []Dialect) (*Table, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return newTable(slices.Concat([]Dialect{conventions}, builtins), custom), nil
+	return newTable(spanDialects(), custom), nil
 }
 
 func newTable(builtin, custom []Dialect) *Table {
+	habits := gather(func(e *emitter) []Dialect { return e.habits })
 	t := &Table{custom: len(builtin) + len(habits), byAttribute: map[string]rowSet{}}
 	for i, d := range slices.Concat(builtin, habits, custom) {
 		k := &d.Keys

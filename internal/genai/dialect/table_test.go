@@ -12,6 +12,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/dialect"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 type list = []string
@@ -37,19 +38,19 @@ func TestDeclaredDialects(t *testing.T) {
 	}{
 		"counts and a habit": {
 			attributes: attrs{"acme.kind": "LLM.stream", "in": 50, "out": 5, "cached": 20},
-			want:       summary{role: facts.Model, usage: facts.Usage{50, 5, 20}, traits: facts.ExcludesCache},
+			want:       summary{role: facts.Model, tokens: usage.Tokens{50, 5, 20}, traits: facts.ExcludesCache},
 		},
 		"payloads": {
 			attributes: attrs{"acme.kind": "llm", "spent": `{"prompt_tokens":9,"completion_tokens":1}`, "answer": `{"tool_calls":[{"id":"1","function":{"name":"a"}}]}`},
-			want:       summary{role: facts.Model, usage: facts.Usage{9, 1}, traits: facts.UsageInContent, requests: "a:1"},
+			want:       summary{role: facts.Model, tokens: usage.Tokens{9, 1}, traits: facts.UsageInContent, requests: "a:1"},
 		},
 		"failure":   {attributes: attrs{"acme.kind": "action", "what": "a", "ref": "1", "ok": false}, want: summary{role: facts.Tool, name: "a", id: "1", traits: facts.Failed}},
 		"rejection": {attributes: attrs{"acme.kind": "action", "what": "a", "state": "vetoed"}, want: summary{role: facts.Tool, name: "a", outcome: facts.Rejected}},
 		"before the built-in ones": {
-			attributes: agenttest.Chat(1, 1).With(attrs{"acme.kind": "llm", "in": 50}), want: summary{role: facts.Model, usage: facts.Usage{50, 1}},
+			attributes: agenttest.Chat(1, 1).With(attrs{"acme.kind": "llm", "in": 50}), want: summary{role: facts.Model, tokens: usage.Tokens{50, 1}},
 		},
-		"the first match wins":           {scope: "other", attributes: attrs{"acme.kind": "llm", "in": 1}, want: summary{role: facts.Model, usage: facts.Usage{1}}},
-		"keys mean nothing on any other": {attributes: agenttest.Chat(1, 1).With(attrs{"in": 50, "ok": false}), want: summary{role: facts.Model, usage: facts.Usage{1, 1}}},
+		"the first match wins":           {scope: "other", attributes: attrs{"acme.kind": "llm", "in": 1}, want: summary{role: facts.Model, tokens: usage.Tokens{1}}},
+		"keys mean nothing on any other": {attributes: agenttest.Chat(1, 1).With(attrs{"in": 50, "ok": false}), want: summary{role: facts.Model, tokens: usage.Tokens{1, 1}}},
 	} {
 		var got facts.Span
 		dialect.NewReader(table).Read(agenttest.NewBuilder(1).Add(agenttest.Root, "x", 0, 1, test.attributes), scopeNamed(test.scope), &got)

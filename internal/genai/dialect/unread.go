@@ -10,6 +10,8 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // maxUnreadKeys bounds the keys that a report of an unread span names.
@@ -83,7 +85,7 @@ func (s *span) doubtUnreadCounts() {
 		return
 	}
 	stated := s.usage.merged().stated
-	lacksTotal := !stated[facts.Input] && !stated[uncached] || !stated[facts.Output]
+	lacksTotal := !stated[usage.Input] && !stated[uncached] || !stated[usage.Output]
 	if lacksTotal && s.Role == facts.Model && !s.Is(facts.Embedding|facts.Failed) && s.BadCount == "" {
 		s.Doubt = facts.LacksTotal
 	} else if !slices.ContainsFunc(s.rows[1:], func(r *row) bool { return !r.onlyHabits && r != s.custom }) {
@@ -99,8 +101,8 @@ func (s *span) hasUnknownPart() bool {
 		return false
 	}
 	// Gemini counts its thoughts apart, however few they are.
-	mostReasoning := tokens[facts.Output]
-	if family == gemini && tokens[facts.Reasoning] == 0 {
+	mostReasoning := tokens[usage.Output]
+	if family == gemini && tokens[usage.Reasoning] == 0 {
 		mostReasoning = 0
 	}
 	for i := range s.entries {
@@ -115,7 +117,7 @@ func (s *span) hasUnknownPart() bool {
 		case e.hints&answer != 0 && family != 0:
 			cached = countIn(e.value.Str(), `"cache_read_input_tokens":`) + countIn(e.value.Str(), `"cache_creation_input_tokens":`)
 		}
-		if cached > tokens[facts.Input] || reasoning > mostReasoning {
+		if cached > tokens[usage.Input] || reasoning > mostReasoning {
 			return true
 		}
 	}
@@ -182,7 +184,7 @@ func (s *signs) add(hints hint, value pcommon.Value) {
 		return
 	}
 	s.hints |= hints & (modelName | toolName)
-	s.knownModel = s.knownModel || hints&modelName != 0 && (facts.Maker(text) != "" || strings.ContainsAny(text, "-:/") && !strings.Contains(text, " "))
+	s.knownModel = s.knownModel || hints&modelName != 0 && (provider.Maker(text) != "" || strings.ContainsAny(text, "-:/") && !strings.Contains(text, " "))
 	if hints&kind != 0 && len(text) <= maxKindBytes {
 		w := wordsOf(strings.ToValidUTF8(text, ""))
 		s.tool = s.tool || w.has("tool", "toolcall") && !w.has("list", "choice", "definition") || slices.Equal(w, words{"function", "call"})

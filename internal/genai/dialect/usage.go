@@ -9,11 +9,12 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
-// Beside the classes of facts.Count, a span may state these.
+// Beside the classes of usage.Unit, a span may state these.
 const (
-	total = facts.Reasoning + 1 + iota
+	total = usage.Reasoning + 1 + iota
 	uncached
 	classes
 )
@@ -29,19 +30,19 @@ type counts struct {
 }
 
 // set takes the larger of two aliases, which includes a subset that the other omits.
-func (c *counts) set(class facts.Count, value int64) {
+func (c *counts) set(class usage.Unit, value int64) {
 	c.values[class], c.stated[class] = max(c.values[class], value), true
 }
 
-func (c *counts) usage() (usage facts.Usage) {
-	if copy(usage[:], c.values[:]); !c.stated[facts.Input] {
-		usage[facts.Input] = c.values[uncached]
+func (c *counts) tokens() (tokens usage.Tokens) {
+	if copy(tokens[:], c.values[:]); !c.stated[usage.Input] {
+		tokens[usage.Input] = c.values[uncached]
 	}
-	return usage
+	return tokens
 }
 
 func (c *counts) hasTotals() bool {
-	return c.values[facts.Input] > 0 || c.values[facts.Output] > 0 || c.values[uncached] > 0
+	return c.values[usage.Input] > 0 || c.values[usage.Output] > 0 || c.values[uncached] > 0
 }
 
 // usageEvidence is all that a span says of its usage.
@@ -53,7 +54,7 @@ type usageEvidence struct {
 }
 
 func (u *usageEvidence) isRecorded() bool {
-	return u.attributes.usage() != facts.Usage{} || u.content.hasTotals()
+	return u.attributes.tokens() != usage.Tokens{} || u.content.hasTotals()
 }
 
 func (s *span) readCounts() {
@@ -115,14 +116,14 @@ func wholeCount(number float64) (count int64, valid bool) {
 }
 
 // providerNames are the names of counts in the usage objects of providers and frameworks.
-var providerNames = func() map[string]facts.Count {
-	names := map[string]facts.Count{}
-	for class, spellings := range map[facts.Count]string{
-		facts.Input:      "input_tokens prompt_tokens inputTokens promptTokens promptTokenCount prompt_token_count",
-		facts.Output:     "output_tokens completion_tokens outputTokens completionTokens candidatesTokenCount candidates_token_count",
-		facts.CacheRead:  "cached_tokens cache_read cache_read_input_tokens cacheReadInputTokens cachedContentTokens cachedContentTokenCount cached_content_token_count",
-		facts.CacheWrite: "cache_write_tokens cache_creation cache_creation_input_tokens cacheWriteInputTokens",
-		facts.Reasoning:  "reasoning_tokens reasoning thinking_tokens thoughtsTokens thoughtsTokenCount thoughts_token_count",
+var providerNames = func() map[string]usage.Unit {
+	names := map[string]usage.Unit{}
+	for class, spellings := range map[usage.Unit]string{
+		usage.Input:      "input_tokens prompt_tokens inputTokens promptTokens promptTokenCount prompt_token_count",
+		usage.Output:     "output_tokens completion_tokens outputTokens completionTokens candidatesTokenCount candidates_token_count",
+		usage.CacheRead:  "cached_tokens cache_read cache_read_input_tokens cacheReadInputTokens cachedContentTokens cachedContentTokenCount cached_content_token_count",
+		usage.CacheWrite: "cache_write_tokens cache_creation cache_creation_input_tokens cacheWriteInputTokens",
+		usage.Reasoning:  "reasoning_tokens reasoning thinking_tokens thoughtsTokens thoughtsTokenCount thoughts_token_count",
 		total:            "total_tokens totalTokens totalTokenCount total_token_count",
 	} {
 		for name := range strings.FieldsSeq(spellings) {
@@ -162,9 +163,9 @@ func (s *span) readUsageObject(payload string) {
 		})
 	}
 	if visit(gjson.Parse(payload), false); writes > 0 {
-		s.usage.content.set(facts.CacheWrite, writes)
+		s.usage.content.set(usage.CacheWrite, writes)
 	}
-	s.Extra[facts.Input] = toolPrompt
+	s.Extra[usage.Input] = toolPrompt
 }
 
 // readUsageEvents reads the counts in a model call's events, by the last part of their names.

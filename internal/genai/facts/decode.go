@@ -6,6 +6,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // ErrDamaged means that bytes are not what an Encoder wrote.
@@ -115,16 +117,16 @@ func (d *decoder) delta() pcommon.Timestamp {
 	return pcommon.Timestamp(protowire.DecodeZigZag(d.number))
 }
 
-func (d *decoder) usage() (usage Usage) {
-	for c, packed := 0, d.bytes; c < len(usage) && len(packed) > 0; c++ {
+func (d *decoder) usage() (tokens usage.Tokens) {
+	for c, packed := 0, d.bytes; c < len(tokens) && len(packed) > 0; c++ {
 		count, size := protowire.ConsumeVarint(packed)
 		if size < 0 {
 			d.damaged = true
 			break
 		}
-		usage[c], packed = int64(count), packed[size:]
+		tokens[c], packed = int64(count), packed[size:]
 	}
-	return usage
+	return tokens
 }
 
 // last returns the item that the current field belongs to.
@@ -223,7 +225,7 @@ func (d *decoder) setInList(field protowire.Number) {
 	case fieldReported:
 		s.Reported = append(s.Reported, d.text())
 	case fieldRequest:
-		s.Requests = append(s.Requests, Request{Name: d.text()})
+		s.Requests = append(s.Requests, ToolRequest{Name: d.text()})
 	case fieldRequestID:
 		last(d, s.Requests).ID = d.text()
 	case fieldRequestArguments:

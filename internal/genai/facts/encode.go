@@ -5,6 +5,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Append adds the encoding of spans to dst.
@@ -192,15 +194,15 @@ func (e *Encoder) anyText(field protowire.Number, value string) {
 }
 
 // usage writes the counts in the order of Count, less the zeros at the end.
-func (e *Encoder) usage(field protowire.Number, usage *Usage) {
-	counts := usage[:]
+func (e *Encoder) usage(field protowire.Number, tokens *usage.Tokens) {
+	counts := tokens[:]
 	for len(counts) > 0 && counts[len(counts)-1] == 0 {
 		counts = counts[:len(counts)-1]
 	}
 	if len(counts) == 0 {
 		return
 	}
-	var room [len(usage) * binary.MaxVarintLen64]byte
+	var room [len(tokens) * binary.MaxVarintLen64]byte
 	packed := room[:0]
 	for _, count := range counts {
 		packed = binary.AppendUvarint(packed, uint64(count))

@@ -43,9 +43,10 @@ const (
 	ByMemory
 	ByShutdown
 	ByRestart
+	ByRebalance
 )
 
-var incompleteNames = names[Incomplete]{"", "max_age", "memory", "shutdown", "restart"}
+var incompleteNames = names[Incomplete]{"", "max_age", "memory", "shutdown", "restart", "rebalance"}
 
 func (c Incomplete) String() string { return incompleteNames.name(c) }
 

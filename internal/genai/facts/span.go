@@ -5,7 +5,11 @@
 // format. Add new ones at the end.
 package facts
 
-import "go.opentelemetry.io/collector/pdata/pcommon"
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+)
 
 // Role is the part that a span plays in an agent run.
 type Role uint8
@@ -104,7 +108,7 @@ type Shape struct {
 	Parent     pcommon.SpanID
 	Start, End pcommon.Timestamp
 	CallID     string
-	Usage      Usage
+	Usage      usage.Tokens
 }
 
 // Unfinished reports whether the span lacks a usable end time.
@@ -145,14 +149,14 @@ type Span struct {
 	BadCount string
 
 	// Extra is what was spent beyond Usage and its cached tokens, such as reasoning that the output leaves out.
-	Extra Usage
+	Extra usage.Tokens
 	// Doubt is why the counts may be wrong, and Total the span's own total where that is the reason.
 	Doubt Doubt
 	Total int64
 	// UnreadScope and UnreadKeys, which spaces separate, are set on a span that looks like a model call or a tool.
 	UnreadScope, UnreadKeys string
 
-	Requests []Request
+	Requests []ToolRequest
 	Answers  []Answer
 	Links    []Link
 	// Results are the tool results that a model call's input ends with. Only the ledger has them.
@@ -164,7 +168,7 @@ type Span struct {
 	Label, Service, Group string
 
 	// Billed is what the span billed when it left. Before then, it is what a processor upstream billed.
-	Billed Usage
+	Billed usage.Tokens
 	// Reported names the rules whose findings on this span have been written.
 	Reported    []string
 	CallRecords []CallRecord
@@ -180,8 +184,8 @@ func (s *Span) Mark(t Trait, condition bool) {
 	}
 }
 
-// Request is a model's request for one tool call.
-type Request struct {
+// ToolRequest is a model's request for one tool call.
+type ToolRequest struct {
 	ID, Name  string
 	Arguments uint32
 	// Optional marks a request that needs no span, such as an output tool.

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Summary is what the buffer needs to know of some spans of one trace.
@@ -43,7 +45,7 @@ func (s *Span) Summary() Summary {
 		summary.Start = s.Start
 	}
 	tokens := s.Tokens()
-	if summary.AtMost.Tokens = tokens[Input] + tokens[Output]; s.Role == Model || s.Role == Tool || s.Role == UsageOnly {
+	if summary.AtMost.Tokens = tokens[usage.Input] + tokens[usage.Output]; s.Role == Model || s.Role == Tool || s.Role == UsageOnly {
 		summary.AtMost.Calls = 1
 	}
 	return summary

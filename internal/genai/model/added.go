@@ -23,7 +23,7 @@ func (t *Trace) derivedID(purpose string, from *Node, ordinal int) pcommon.SpanI
 }
 
 // PlaceholderID returns the id of the span that stands in for a call that has none.
-func (t *Trace) PlaceholderID(r *Request) pcommon.SpanID {
+func (t *Trace) PlaceholderID(r *ToolRequest) pcommon.SpanID {
 	return t.derivedID("call", r.Span, r.Ordinal)
 }
 
@@ -49,7 +49,7 @@ func (t *Trace) Holder(tool *Node) *Node {
 }
 
 // Placeholder returns the span that a repair added for the request, or nil.
-func (t *Trace) Placeholder(r *Request) *Node {
+func (t *Trace) Placeholder(r *ToolRequest) *Node {
 	if len(t.Added) == 0 || r == nil {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (t *Trace) Placeholder(r *Request) *Node {
 
 // PlaceholderIDs yields what PlaceholderID gave in earlier passes, which may have seen
 // only some of the spans that list the request.
-func (t *Trace) PlaceholderIDs(r *Request) iter.Seq[pcommon.SpanID] {
+func (t *Trace) PlaceholderIDs(r *ToolRequest) iter.Seq[pcommon.SpanID] {
 	return func(yield func(pcommon.SpanID) bool) {
 		for _, n := range r.By.Spans[:min(len(r.By.Spans), maxCandidates)] {
 			if !yield(t.derivedID("call", n, r.Ordinal)) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Sum adds up model calls: the input and output that they bill, and that their spans state.
@@ -17,7 +18,7 @@ func (s *Sum) add(other Sum) {
 }
 
 // Range returns the least and the most that a rollup could rightly report for a total.
-func (s Sum) Range(total facts.Count) (least, most int64) { return s.Stated[total], s.Billed[total] }
+func (s Sum) Range(total usage.Unit) (least, most int64) { return s.Stated[total], s.Billed[total] }
 
 // Rollup is what the spans beneath an agent or a wrapper explain of its usage.
 type Rollup struct {
@@ -56,7 +57,7 @@ func (t *Trace) bill(accounts []account) {
 	t.adoptOrphans(accounts)
 	upward := t.upward(accounts)
 	for _, n := range upward {
-		t.settle(n, &accounts[n.order])
+		t.billRollup(n, &accounts[n.order])
 		if above := accounts[n.order].above; above != nil {
 			above.Subtree.Add(n.Subtree)
 			above.Subtree.Add(n.Bill)
@@ -79,20 +80,20 @@ func (t *Trace) bill(accounts []account) {
 
 // bill gives each total to the first span that records it, with the subsets that any of them records.
 func (m *ModelCall) bill() {
-	var subsets facts.Usage
+	var subsets usage.Tokens
 	for _, n := range m.Spans {
-		for c := facts.CacheRead; c <= facts.Reasoning; c++ {
+		for c := usage.CacheRead; c <= usage.Reasoning; c++ {
 			subsets[c] = cmp.Or(subsets[c], n.Tokens()[c])
 		}
 	}
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		i := slices.IndexFunc(m.Spans, func(n *Node) bool { return n.Tokens()[total] > 0 })
 		if i < 0 {
 			continue
 		}
 		n := m.Spans[i]
-		part := subsets[facts.Reasoning]
-		if total == facts.Input {
+		part := subsets[usage.Reasoning]
+		if total == usage.Input {
 			part = subsets.Cached()
 		}
 		subsets[total] = m.agree(n, total, part)
@@ -102,7 +103,7 @@ func (m *ModelCall) bill() {
 }
 
 // agree returns the total that the biller's record stands for. Another record may show that it leaves out a part.
-func (m *ModelCall) agree(biller *Node, total facts.Count, part int64) int64 {
+func (m *ModelCall) agree(biller *Node, total usage.Unit, part int64) int64 {
 	own := biller.Tokens()[total]
 	agreed := own
 	if part > own {
@@ -148,17 +149,17 @@ func (t *Trace) subtractRunningTotals() {
 
 // subtract takes an earlier span's usage out of the bill, if the span's own can hold it.
 func (n *Node) subtract(earlier *Node) {
-	if total, before := n.Tokens(), earlier.Tokens(); total[facts.Input] > before[facts.Input] && total[facts.Output] >= before[facts.Output] {
+	if total, before := n.Tokens(), earlier.Tokens(); total[usage.Input] > before[usage.Input] && total[usage.Output] >= before[usage.Output] {
 		n.Bill, n.Rollup = remainder(total, before), &Rollup{}
 	}
 }
 
-func remainder(usage, explained facts.Usage) facts.Usage {
-	for c := range usage {
-		usage[c] = max(0, usage[c]-explained[c])
+func remainder(tokens, explained usage.Tokens) usage.Tokens {
+	for c := range tokens {
+		tokens[c] = max(0, tokens[c]-explained[c])
 	}
-	usage.Clip()
-	return usage
+	tokens.Clip()
+	return tokens
 }
 
 // upward lists the nodes with each one before the node above it.
@@ -184,8 +185,8 @@ func (t *Trace) upward(accounts []account) []*Node {
 	return list
 }
 
-// settle bills a tool or a rollup, once all beneath it is known.
-func (t *Trace) settle(n *Node, a *account) {
+// billRollup bills a tool or a rollup, once all beneath it is known.
+func (t *Trace) billRollup(n *Node, a *account) {
 	if n.Role == facts.Model || !n.Usage.Any() {
 		return
 	}
@@ -193,20 +194,20 @@ func (t *Trace) settle(n *Node, a *account) {
 	if n.Role == facts.Tool {
 		// What it copies may have left without our knowing.
 		if copiesRequester(n) || t.HistoryLost {
-			n.Bill = facts.Usage{}
+			n.Bill = usage.Tokens{}
 		}
 		a.covered = n.Bill.Any()
 		return
 	}
 	n.Rollup = &a.Rollup
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		if a.recorded[total] {
-			n.Bill.Take(total, facts.Usage{})
+			n.Bill.Take(total, usage.Tokens{})
 		}
 	}
 	a.covered = n.Bill.Any()
 	if t.HistoryLost && !n.Is(facts.Remote) || n.Is(facts.CopiesUsage) {
-		n.Bill = facts.Usage{}
+		n.Bill = usage.Tokens{}
 	}
 }
 
@@ -218,7 +219,7 @@ func copiesRequester(tool *Node) bool {
 	if requester == nil {
 		return false
 	}
-	for _, c := range facts.Totals {
+	for _, c := range usage.Totals {
 		if tool.Usage[c] != 0 && tool.Usage[c] != requester.counts[c] {
 			return false
 		}
@@ -229,7 +230,7 @@ func copiesRequester(tool *Node) bool {
 // receive adds a child's subtree to the account.
 func (a *account) receive(child *Node, below *account) {
 	var self Sum
-	for _, c := range facts.Totals {
+	for _, c := range usage.Totals {
 		self.Billed[c], self.Stated[c] = child.Bill[c], min(child.Bill[c], child.Usage[c])
 	}
 	a.All.add(below.All)
@@ -243,7 +244,7 @@ func (a *account) receive(child *Node, below *account) {
 	if child.Role != facts.Tool {
 		a.Turns.add(below.Turns)
 	}
-	for _, c := range facts.Totals {
+	for _, c := range usage.Totals {
 		a.recorded[c] = a.recorded[c] || below.recorded[c] || child.Role == facts.Model && child.ModelCall.counts[c] > 0
 	}
 	if child.Role != facts.Model {

@@ -18,7 +18,7 @@ type Call struct {
 	Outcome  facts.Outcome
 	Failed   bool
 	// Request is nil if none is visible, as when an approved call resumes in a new trace.
-	Request *Request
+	Request *ToolRequest
 	// Executions and Attempts are in order of start.
 	Executions []*Execution
 	Attempts   []*Run
@@ -111,7 +111,7 @@ func (t *Trace) findCalls() {
 				}
 				switch call := (&Call{ID: r.ID, Name: r.Name, Request: r, certain: true}); {
 				case outputTools[r.Name]:
-				case r.answer != facts.Rejected && t.Ignores(r.Span, &r.Request):
+				case r.answer != facts.Rejected && t.Ignores(r.Span, &r.ToolRequest):
 					t.resolveWithoutSpan(call)
 					t.Ignored = append(t.Ignored, call)
 				default:
@@ -141,12 +141,12 @@ func (t *Trace) findCalls() {
 	t.findAddedSpans()
 }
 
-func (t *Trace) expectsSpan(r *Request) bool {
+func (t *Trace) expectsSpan(r *ToolRequest) bool {
 	return r.By.Loop().agentic && !r.Optional && !r.By.is(facts.ForcedTool)
 }
 
 // Ignores reports whether a span's request is for one of ignore_tools.
-func (t *Trace) Ignores(requester *Node, r *facts.Request) bool {
+func (t *Trace) Ignores(requester *Node, r *facts.ToolRequest) bool {
 	return r.Ignored || t.options.NeedsNoSpan != nil && t.options.NeedsNoSpan(requester, r.Name)
 }
 
@@ -166,13 +166,13 @@ func (t *Trace) findUnanswered(executions []*Execution) {
 // It returns the tools that carry structured output.
 func (t *Trace) readAnswers(executions []*Execution) (outputTools map[string]bool) {
 	outputTools = map[string]bool{}
-	var requests map[facts.Request][]*Request
+	var requests map[facts.ToolRequest][]*ToolRequest
 	for _, n := range t.Nodes {
 		for _, answer := range n.Answers {
 			if requests == nil {
 				requests = t.indexRequests()
 			}
-			key, at := facts.Request{ID: answer.ID}, n.End+1
+			key, at := facts.ToolRequest{ID: answer.ID}, n.End+1
 			if answer.ID == "" {
 				key.Name = answer.Name
 			}
@@ -204,18 +204,18 @@ func (t *Trace) findDelegations() {
 		}
 		if m := n.Loop.latest(n.Start); m != nil {
 			asked := m.Requests[:min(len(m.Requests), maxCandidates)]
-			if i := slices.IndexFunc(asked, func(r *Request) bool { return r.Name == n.Name && r.call == nil && r.answer == 0 }); i >= 0 {
+			if i := slices.IndexFunc(asked, func(r *ToolRequest) bool { return r.Name == n.Name && r.call == nil && r.answer == 0 }); i >= 0 {
 				asked[i].answer, asked[i].failed = facts.Executed, n.Is(facts.Failed)
 			}
 		}
 	}
 }
 
-func (t *Trace) indexRequests() map[facts.Request][]*Request {
-	requests := map[facts.Request][]*Request{}
+func (t *Trace) indexRequests() map[facts.ToolRequest][]*ToolRequest {
+	requests := map[facts.ToolRequest][]*ToolRequest{}
 	for _, m := range t.ModelCalls {
 		for _, r := range m.Requests {
-			for _, key := range [...]facts.Request{{ID: r.ID}, {Name: r.Name}} {
+			for _, key := range [...]facts.ToolRequest{{ID: r.ID}, {Name: r.Name}} {
 				requests[key] = append(requests[key], r)
 			}
 		}

@@ -14,20 +14,20 @@ type Completeness struct {
 	Partial bool
 	// HistoryLost is set if spans that we know nothing of may have billed.
 	HistoryLost bool
-	// Settled stands in for the older spans of a long history, if those are left out.
-	Settled *Settled
+	// Compacted stands in for the older spans of a long history, if those are left out.
+	Compacted *Compacted
 }
 
 // addUpstream adds what a processor upstream wrote on the spans that have yet to leave.
 func (c *Completeness) addUpstream(nodes []Node) {
 	var reason facts.Incomplete
-	whole, late, earlier := false, false, c.Settled != nil
+	whole, late, earlier := false, false, c.Compacted != nil
 	for i := range nodes {
 		n := &nodes[i]
 		earlier = earlier || n.IsGenAI() && (n.Released || !n.Is(facts.Late|facts.Synthetic))
 		if !n.Released {
 			reason, whole, late = max(reason, n.Incomplete), whole || n.Is(facts.HistoryWhole), late || n.Is(facts.Late)
-			c.HistoryLost = c.HistoryLost || n.Is(facts.HistoryLost) || n.Incomplete == facts.ByRestart
+			c.HistoryLost = c.HistoryLost || n.Is(facts.HistoryLost) || n.Incomplete >= facts.ByRestart
 		}
 	}
 	c.Incomplete = cmp.Or(reason, c.Incomplete)

@@ -8,10 +8,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 const (
-	// leastRecent spans are never settled, since late spans mostly concern the latest.
+	// leastRecent spans are never compacted, since late spans mostly concern the latest.
 	leastRecent = 32
 	// mostAwaiting spans stay recent while the parent of the first may still come, as when a long turn leaves in parts.
 	mostAwaiting = 256
@@ -27,7 +28,7 @@ func (e extent) join(other extent) extent {
 func ownExtent(n *Node) extent { return extent{n.Start, max(n.Start+1, n.End)} }
 
 // Cut divides a trace whose spans have all left, at a time that parts nothing which belongs together.
-// The spans that have ended by then, with all beneath them, are settled.
+// The spans that have ended by then, with all beneath them, are compacted.
 type Cut struct {
 	*Trace
 	at pcommon.Timestamp
@@ -57,16 +58,16 @@ func (c *Cut) extentOf(n *Node) extent {
 	return c.extents[n.order]
 }
 
-// Settles reports whether the span is on the older side.
-func (c *Cut) Settles(n *Node) bool { return c.extentOf(n).to <= c.at }
+// Compacts reports whether the span is on the older side.
+func (c *Cut) Compacts(n *Node) bool { return c.extentOf(n).to <= c.at }
 
 // Tie keeps two spans, and all beneath them, on one side.
 func (c *Cut) Tie(a, b *Node) { c.ties = append(c.ties, c.extentOf(a).join(c.extentOf(b))) }
 
-// Pin keeps a span from being settled.
+// Pin keeps a span from being compacted.
 func (c *Cut) Pin(n *Node) { c.ties = append(c.ties, extent{c.extentOf(n).from, math.MaxUint64}) }
 
-// Find sets the latest time that will do, and reports whether that settles anything.
+// Find sets the latest time that will do, and reports whether that compacts anything.
 func (c *Cut) Find() bool {
 	if len(c.Nodes) <= leastRecent || slices.ContainsFunc(c.Nodes, (*Node).reachesFar) {
 		return false
@@ -81,7 +82,7 @@ func (c *Cut) Find() bool {
 	c.tieBalances()
 	c.pinAwaiting(starts[max(0, len(starts)-mostAwaiting)])
 
-	// The next span must be able to start clearly after the settled ones.
+	// The next span must be able to start clearly after the compacted ones.
 	latest := starts[len(starts)-1]
 	c.at = min(starts[len(starts)-leastRecent], latest-min(latest, c.tolerance))
 	slices.SortFunc(c.ties, func(a, b extent) int { return cmp.Compare(b.from, a.from) })
@@ -90,8 +91,8 @@ func (c *Cut) Find() bool {
 			c.at = tie.from
 		}
 	}
-	// Settled spans are taken to show that the trace has GenAI spans, and counts or a reason to lack them.
-	return slices.ContainsFunc(c.Nodes, func(n *Node) bool { return c.Settles(n) && (c.Settled != nil || n.AccountsForUsage()) })
+	// Compacted spans are taken to show that the trace has GenAI spans, and counts or a reason to lack them.
+	return slices.ContainsFunc(c.Nodes, func(n *Node) bool { return c.Compacts(n) && (c.Compacted != nil || n.AccountsForUsage()) })
 }
 
 func (c *Cut) tieSpan(n *Node) {
@@ -144,7 +145,7 @@ func (c *Cut) tieBalances() {
 		}
 	}
 	slices.SortFunc(unbalanced, compareNodes)
-	var sum facts.Usage
+	var sum usage.Tokens
 	var first *Node
 	for _, n := range unbalanced {
 		first = cmp.Or(first, n)
@@ -166,7 +167,7 @@ func (c *Cut) pinAwaiting(since pcommon.Timestamp) {
 			continue
 		}
 		seen[n.Parent] = true
-		if n.Start >= since && (c.Settled == nil || !c.Settled.keys.has(idKey(isWanted, n.Parent))) {
+		if n.Start >= since && (c.Compacted == nil || !c.Compacted.keys.has(idKey(isWanted, n.Parent))) {
 			c.Pin(n)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // mergeDuplicates merges the model calls that provably record one request, and
@@ -124,14 +126,14 @@ func (m *ModelCall) awaitsCounts() bool {
 
 // isOfOtherMaker reports whether two calls plainly went to different models.
 func (m *ModelCall) isOfOtherMaker(other *ModelCall) bool {
-	return idsDiffer(facts.Maker(m.Spans[0].Model), facts.Maker(other.Spans[0].Model))
+	return idsDiffer(provider.Maker(m.Spans[0].Model), provider.Maker(other.Spans[0].Model))
 }
 
 func (t *Trace) closestUnequal(m *ModelCall, earlier []*ModelCall) (best *ModelCall) {
 	for _, other := range earlier {
 		related := m.ResponseID != "" && m.ResponseID == other.ResponseID ||
-			m.counts[facts.Input] > 0 && m.counts[facts.Input] == other.counts[facts.Input] ||
-			m.counts[facts.Output] > 0 && m.counts[facts.Output] == other.counts[facts.Output]
+			m.counts[usage.Input] > 0 && m.counts[usage.Input] == other.counts[usage.Input] ||
+			m.counts[usage.Output] > 0 && m.counts[usage.Output] == other.counts[usage.Output]
 		if related && !other.merged && !idsDiffer(m.ResponseID, other.ResponseID) && m.is(facts.Embedding) == other.is(facts.Embedding) &&
 			t.coincide(m.times(), other.times()) && !m.sharesScope(other) && !m.isOfOtherMaker(other) && (best == nil || m.distance(other) < m.distance(best)) {
 			best = other
@@ -215,5 +217,5 @@ func compareIfPolled(m *ModelCall, a, b *Node) int {
 	if !m.is(facts.Poll) {
 		return 0
 	}
-	return cmp.Compare(b.Usage[facts.Input]+b.Usage[facts.Output], a.Usage[facts.Input]+a.Usage[facts.Output])
+	return cmp.Compare(b.Usage[usage.Input]+b.Usage[usage.Output], a.Usage[usage.Input]+a.Usage[usage.Output])
 }

@@ -5,19 +5,20 @@ import (
 	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // balance is what released spans with one attribution billed beyond what the
 // whole trace gives them, by class of token. It is negative where they billed too little.
 type balance struct {
-	excess facts.Usage
+	excess usage.Tokens
 	// short is a span that billed too little, and carrier a late one with the same attribution.
 	short, carrier *Node
 }
 
-// settlement evens out balances on the late spans. All its counts are disjoint classes.
-type settlement struct {
-	total         facts.Usage
+// trueUp evens out balances on the late spans. All its counts are disjoint classes.
+type trueUp struct {
+	total         usage.Tokens
 	balances      []*balance
 	byAttribution map[Attribution]*balance
 }
@@ -26,17 +27,17 @@ type settlement struct {
 // its released spans have billed. Those bills are final, even where the late
 // spans show that another span should have had them.
 func (t *Trace) netOutReleased(accounts []account) {
-	var s settlement
+	var s trueUp
 	for n := range t.All {
 		if n.Released && n.Billed != n.Bill {
 			if t.excess == nil {
-				t.excess = map[*Node]facts.Usage{}
+				t.excess = map[*Node]usage.Tokens{}
 			}
 			t.excess[n] = s.note(n)
 		}
 	}
 	if t.netted = s.total.Any(); t.netted {
-		s.settle(t.lateSpans(accounts))
+		s.apply(t.lateSpans(accounts))
 	}
 	for n := range t.All {
 		if n.Released {
@@ -52,7 +53,7 @@ func attributionKey(n *Node) Attribution {
 }
 
 // note returns what the span billed beyond its due.
-func (s *settlement) note(released *Node) (excess facts.Usage) {
+func (s *trueUp) note(released *Node) (excess usage.Tokens) {
 	key := attributionKey(released)
 	b := s.byAttribution[key]
 	if b == nil {
@@ -72,8 +73,8 @@ func (s *settlement) note(released *Node) (excess facts.Usage) {
 	return excess
 }
 
-// settle keeps the model, the agent and the class of each token where it can, and the totals always.
-func (s *settlement) settle(late []*Node) {
+// apply keeps the model, the agent and the class of each token where it can, and the totals always.
+func (s *trueUp) apply(late []*Node) {
 	if len(late) == 0 {
 		return
 	}
@@ -83,15 +84,15 @@ func (s *settlement) settle(late []*Node) {
 			s.refundOwn(n, b)
 		}
 	}
-	s.refund(late, func(billed, excess facts.Count) bool { return billed == excess })
+	s.refund(late, func(billed, excess usage.Unit) bool { return billed == excess })
 	s.chargeShortfalls(late)
-	s.refund(late, func(billed, excess facts.Count) bool { return billed.Total() == excess.Total() })
+	s.refund(late, func(billed, excess usage.Unit) bool { return billed.Total() == excess.Total() })
 	for _, n := range late {
 		n.Bill = n.Bill.Nested()
 	}
 }
 
-func (s *settlement) refundOwn(n *Node, b *balance) {
+func (s *trueUp) refundOwn(n *Node, b *balance) {
 	for c := range n.Bill {
 		refund := max(0, min(b.excess[c], s.total[c], n.Bill[c]))
 		n.Bill[c], b.excess[c], s.total[c] = n.Bill[c]-refund, b.excess[c]-refund, s.total[c]-refund
@@ -101,10 +102,10 @@ func (s *settlement) refundOwn(n *Node, b *balance) {
 	}
 }
 
-func (s *settlement) refund(late []*Node, fits func(billed, excess facts.Count) bool) {
-	for excess := range facts.Count(len(s.total)) {
+func (s *trueUp) refund(late []*Node, fits func(billed, excess usage.Unit) bool) {
+	for excess := range usage.Unit(len(s.total)) {
 		for _, n := range late {
-			for billed := range facts.Count(len(n.Bill)) {
+			for billed := range usage.Unit(len(n.Bill)) {
 				if refund := min(s.total[excess], n.Bill[billed]); refund > 0 && fits(billed, excess) {
 					n.Bill[billed], s.total[excess] = n.Bill[billed]-refund, s.total[excess]-refund
 				}
@@ -114,10 +115,10 @@ func (s *settlement) refund(late []*Node, fits func(billed, excess facts.Count) 
 }
 
 // chargeShortfalls puts what released spans failed to bill on spans that have yet to leave.
-func (s *settlement) chargeShortfalls(late []*Node) {
+func (s *trueUp) chargeShortfalls(late []*Node) {
 	spare := late
 	for _, b := range s.balances {
-		var owed facts.Usage
+		var owed usage.Tokens
 		for c := range owed {
 			owed[c] = max(0, min(-b.excess[c], -s.total[c]))
 		}
@@ -168,5 +169,5 @@ func (t *Trace) lateSpans(accounts []account) []*Node {
 }
 
 func (n *Node) overbilled() bool {
-	return n.Released && (n.Billed[facts.Input] > n.Bill[facts.Input] || n.Billed[facts.Output] > n.Bill[facts.Output])
+	return n.Released && (n.Billed[usage.Input] > n.Bill[usage.Input] || n.Billed[usage.Output] > n.Bill[usage.Output])
 }

@@ -66,7 +66,7 @@ func (p pass) key(loop *Loop, id, name string, arguments uint32) (key matchKey, 
 // candidates are the requests so far that share a key.
 type candidates struct {
 	// all is in order of request. open is a stack with the latest model call's first request on top.
-	all, open []*Request
+	all, open []*ToolRequest
 }
 
 // matchRequests gives executions their requests, and returns those that got none.
@@ -126,7 +126,7 @@ func (t *Trace) take(e *Execution, p pass, c *candidates) bool {
 		all, stack = inOwnBranch(e.Head(), all, stack)
 	}
 	latest := all[len(all)-1].By
-	var open *Request
+	var open *ToolRequest
 	for _, r := range slices.Backward(stack) {
 		if r.call == nil && p.fits(e, r) {
 			open = r
@@ -156,14 +156,14 @@ func (t *Trace) take(e *Execution, p pass, c *candidates) bool {
 
 // inOwnBranch keeps the requests that are nearest to the tool in the tree.
 // Branches of a graph can run side by side in one loop, each with its own turns.
-func inOwnBranch(tool *Node, all, open []*Request) (nearAll, nearOpen []*Request) {
+func inOwnBranch(tool *Node, all, open []*ToolRequest) (nearAll, nearOpen []*ToolRequest) {
 	branch := tool.Up
 	for range maxCandidates {
 		if branch == nil || branch.contains(all[len(all)-1].Span) {
 			break
 		}
-		elsewhere := func(r *Request) bool { return !branch.contains(r.Span) || tool.contains(r.Span) }
-		if slices.ContainsFunc(all, func(r *Request) bool { return !elsewhere(r) }) {
+		elsewhere := func(r *ToolRequest) bool { return !branch.contains(r.Span) || tool.contains(r.Span) }
+		if slices.ContainsFunc(all, func(r *ToolRequest) bool { return !elsewhere(r) }) {
 			return slices.DeleteFunc(slices.Clone(all), elsewhere), slices.DeleteFunc(slices.Clone(open), elsewhere)
 		}
 		branch = branch.Up
@@ -172,7 +172,7 @@ func inOwnBranch(tool *Node, all, open []*Request) (nearAll, nearOpen []*Request
 }
 
 // fits rules out the pairs that the pass's key lets through.
-func (p pass) fits(e *Execution, r *Request) bool {
+func (p pass) fits(e *Execution, r *ToolRequest) bool {
 	head := e.Head()
 	if head.contains(r.Span) {
 		return false

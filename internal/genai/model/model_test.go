@@ -13,12 +13,13 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 type (
-	span  = agenttest.Fact
-	usage = facts.Usage
-	bills = map[byte]usage
+	span   = agenttest.Fact
+	tokens = usage.Tokens
+	bills  = map[byte]tokens
 )
 
 var (
@@ -32,12 +33,12 @@ func build(released int, known model.Completeness, spans ...span) *model.Trace {
 
 func whole(spans ...span) *model.Trace { return build(0, model.Completeness{}, spans...) }
 
-func reporting(s span, tokens usage) span {
+func reporting(s span, tokens tokens) span {
 	s.Usage = tokens
 	return s
 }
 
-func chat(id, parent byte, start int, tokens usage) span {
+func chat(id, parent byte, start int, tokens tokens) span {
 	return span{ID: id, Parent: parent, Role: facts.Model, Start: start, End: start + 200, Usage: tokens, Model: "m"}
 }
 
@@ -52,7 +53,7 @@ func billsOf(t *model.Trace) bills {
 }
 
 func TestTreeSurvivesCyclesAndMissingParents(t *testing.T) {
-	trace := whole(span{ID: 1, Parent: 2, End: 9}, span{ID: 2, Parent: 1, Start: 1, End: 9}, chat(3, 9, 5, usage{1}))
+	trace := whole(span{ID: 1, Parent: 2, End: 9}, span{ID: 2, Parent: 1, Start: 1, End: 9}, chat(3, 9, 5, tokens{1}))
 	require.Len(t, trace.Nodes, 3)
 	assert.Equal(t, []int{0, 1, 0}, []int{trace.Nodes[0].Depth, trace.Nodes[1].Depth, trace.Nodes[2].Depth})
 	assert.True(t, trace.Nodes[2].LacksAgent())
@@ -64,41 +65,41 @@ func TestOneSpanBillsEachRequest(t *testing.T) {
 		spans []span
 		want  bills
 	}{
-		"an agent's total":  {[]span{reporting(agent, usage{30, 3}), chat(2, 1, 0, usage{10, 1}), chat(3, 1, 400, usage{20, 2})}, bills{2: {10, 1}, 3: {20, 2}}},
-		"only the agent":    {[]span{reporting(agent, usage{30, 3})}, bills{1: {30, 3}}},
-		"nested records":    {[]span{agent, chat(2, 1, 0, usage{10, 1}), chat(3, 2, 1, usage{10, 1})}, bills{3: {10, 1}}},
-		"equal counts only": {[]span{agent, chat(2, 1, 0, usage{10, 1}), chat(3, 1, 1, usage{10, 1})}, bills{2: {10, 1}, 3: {10, 1}}},
-		"an orphan":         {[]span{reporting(agent, usage{10, 1}), chat(2, 9, 50, usage{10, 1})}, bills{2: {10, 1}}},
+		"an agent's total":  {[]span{reporting(agent, tokens{30, 3}), chat(2, 1, 0, tokens{10, 1}), chat(3, 1, 400, tokens{20, 2})}, bills{2: {10, 1}, 3: {20, 2}}},
+		"only the agent":    {[]span{reporting(agent, tokens{30, 3})}, bills{1: {30, 3}}},
+		"nested records":    {[]span{agent, chat(2, 1, 0, tokens{10, 1}), chat(3, 2, 1, tokens{10, 1})}, bills{3: {10, 1}}},
+		"equal counts only": {[]span{agent, chat(2, 1, 0, tokens{10, 1}), chat(3, 1, 1, tokens{10, 1})}, bills{2: {10, 1}, 3: {10, 1}}},
+		"an orphan":         {[]span{reporting(agent, tokens{10, 1}), chat(2, 9, 50, tokens{10, 1})}, bills{2: {10, 1}}},
 	} {
 		assert.Equal(t, test.want, billsOf(whole(test.spans...)), name)
 	}
 }
 
 func TestAgentBillsUnlessHistoryIsLost(t *testing.T) {
-	total := reporting(agent, usage{30, 3})
+	total := reporting(agent, tokens{30, 3})
 	assert.Equal(t, bills{1: {30, 3}}, billsOf(build(0, model.Completeness{Incomplete: facts.ByMaxAge, Partial: true}, total)))
 	assert.Empty(t, billsOf(build(0, model.Completeness{Incomplete: facts.ByMemory, Partial: true, HistoryLost: true}, total)))
 }
 
 func TestLateSpansKeepModelAndClass(t *testing.T) {
-	last := span{ID: 1, Role: facts.Agent, End: 5000, Name: "planner", Model: "m", Usage: usage{2000, 0, 1500}, Billed: usage{2000, 0, 1500}}
-	other := span{ID: 4, Parent: 1, Role: facts.Model, Start: 1, End: 2, Model: "other", Usage: usage{700}}
-	got := billsOf(build(1, model.Completeness{}, last, other, chat(2, 1, 300, usage{1000, 0, 800}), chat(3, 1, 600, usage{2000, 0, 1500})))
-	assert.Equal(t, usage{700}, got[4], "another model's call is not refunded")
+	last := span{ID: 1, Role: facts.Agent, End: 5000, Name: "planner", Model: "m", Usage: tokens{2000, 0, 1500}, Billed: tokens{2000, 0, 1500}}
+	other := span{ID: 4, Parent: 1, Role: facts.Model, Start: 1, End: 2, Model: "other", Usage: tokens{700}}
+	got := billsOf(build(1, model.Completeness{}, last, other, chat(2, 1, 300, tokens{1000, 0, 800}), chat(3, 1, 600, tokens{2000, 0, 1500})))
+	assert.Equal(t, tokens{700}, got[4], "another model's call is not refunded")
 	sum := got[2]
 	sum.Add(got[3])
-	assert.Equal(t, usage{1000, 0, 800}, sum)
+	assert.Equal(t, tokens{1000, 0, 800}, sum)
 }
 
 func TestShortfallIsBilledInItsOwnName(t *testing.T) {
-	unbilled := chat(2, 1, 0, usage{50, 5, 20})
+	unbilled := chat(2, 1, 0, tokens{50, 5, 20})
 	trace := build(2, model.Completeness{}, agent, unbilled, span{ID: 3, Parent: 1, Start: 300, End: 400})
 	assert.Equal(t, bills{3: {50, 5, 20}}, billsOf(trace))
 	assert.Equal(t, model.Attribution{Model: "m", Agent: "planner"}, trace.Find(pcommon.SpanID{3}).Attribution())
 }
 
 func TestSpansWithOneIDInEitherOrder(t *testing.T) {
-	finished := chat(2, 1, 10, usage{101, 7})
+	finished := chat(2, 1, 10, tokens{101, 7})
 	with := func(change func(*span)) span {
 		other := finished
 		other.Content = 2
@@ -110,9 +111,9 @@ func TestSpansWithOneIDInEitherOrder(t *testing.T) {
 		copies, superseded int
 	}{
 		"redelivered":       {finished, 1, 0},
-		"unfinished":        {with(func(s *span) { s.End, s.Usage = 0, usage{} }), 1, 0},
-		"ended earlier":     {with(func(s *span) { s.End, s.Usage = 20, usage{500} }), 1, 0},
-		"other counts":      {with(func(s *span) { s.Usage = usage{11} }), 0, 1},
+		"unfinished":        {with(func(s *span) { s.End, s.Usage = 0, tokens{} }), 1, 0},
+		"ended earlier":     {with(func(s *span) { s.End, s.Usage = 20, tokens{500} }), 1, 0},
+		"other counts":      {with(func(s *span) { s.Usage = tokens{11} }), 0, 1},
 		"began sooner":      {with(func(s *span) { s.Start, s.End = 1, 5 }), 0, 1},
 		"claims to be ours": {with(func(s *span) { s.End, s.Traits = 900, facts.Synthetic }), 0, 1},
 	} {
@@ -126,9 +127,9 @@ func TestSpansWithOneIDInEitherOrder(t *testing.T) {
 }
 
 func TestFinishedCopyBillsWhatItsSnapshotDidNot(t *testing.T) {
-	snapshot := span{ID: 2, Parent: 1, Role: facts.Model, Start: 10, Model: "m", Usage: usage{101}, Billed: usage{101}}
+	snapshot := span{ID: 2, Parent: 1, Role: facts.Model, Start: 10, Model: "m", Usage: tokens{101}, Billed: tokens{101}}
 	assert.True(t, whole(agent, snapshot).Awaits())
-	assert.Equal(t, bills{2: {0, 7}}, billsOf(build(2, model.Completeness{}, agent, snapshot, chat(2, 1, 10, usage{101, 7}))))
+	assert.Equal(t, bills{2: {0, 7}}, billsOf(build(2, model.Completeness{}, agent, snapshot, chat(2, 1, 10, tokens{101, 7}))))
 }
 
 func TestCalls(t *testing.T) {
@@ -142,7 +143,7 @@ func TestCalls(t *testing.T) {
 		"[c1 executed 1]":               {agent, asks, tool(3, 110, "", 0)},
 		"[c1 executed 2]":               {agent, asks, tool(3, 110, "c1", facts.Failed), tool(4, 300, "c1", 0)},
 		"[c1 unresolved 0]":             {agent, asks, tool(3, 110, "c1", facts.Paused)},
-		"[c1 unknown 0]":                {agent, asks, chat(3, 1, 400, usage{})},
+		"[c1 unknown 0]":                {agent, asks, chat(3, 1, 400, tokens{})},
 		"[c1 expired 0]":                {failedAgent, asks},
 		"[c1 executed 1 c2 executed 1]": {agent, asks, tool(3, 110, "c1", 0), tool(4, 300, "c2", 0)},
 	} {

@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // ModelCall is one request to a model, and all the spans that record it.
@@ -16,7 +17,7 @@ type ModelCall struct { //nolint:revive // Call is a tool call.
 	Spans      []*Node
 	Start, End pcommon.Timestamp
 	// Requests are the tool calls that the model asked for, in the order of its response.
-	Requests []*Request
+	Requests []*ToolRequest
 	// Unanswered is set if only a finish reason shows a request, and no tool span follows.
 	Unanswered bool
 	// UsageMissing is set if the call succeeded and no span has any of its counts.
@@ -34,9 +35,9 @@ type ModelCall struct { //nolint:revive // Call is a tool call.
 	merged bool
 }
 
-// Request is a model call's request for a tool call.
-type Request struct {
-	facts.Request
+// ToolRequest is a model call's request for a tool call.
+type ToolRequest struct {
+	facts.ToolRequest
 	By *ModelCall
 	// Span is the model span that lists the request, and Ordinal its place in the list.
 	Span    *Node
@@ -74,7 +75,7 @@ func (m *ModelCall) add(n *Node) {
 	m.Start, m.End = min(m.Start, n.Start), max(m.End, n.End)
 	m.traits |= n.Traits
 	m.ResponseID = cmp.Or(m.ResponseID, n.ResponseID)
-	for _, c := range facts.Totals {
+	for _, c := range usage.Totals {
 		m.counts[c], m.tokens[c] = cmp.Or(m.counts[c], n.Usage[c]), cmp.Or(m.tokens[c], n.Tokens()[c])
 	}
 }
@@ -139,8 +140,8 @@ func failedForFree(m *ModelCall) bool { return m.is(facts.Failed) && m.counts ==
 
 // provedApart reports whether a model call is beneath a model span only because a context leaked.
 func (t *Trace) provedApart(outer *Node, inner *ModelCall) bool {
-	differ := outer.Usage[facts.Output] != 0 && inner.counts[facts.Output] != 0 &&
-		[2]int64{outer.Usage[facts.Input], outer.Usage[facts.Output]} != inner.counts
+	differ := outer.Usage[usage.Output] != 0 && inner.counts[usage.Output] != 0 &&
+		[2]int64{outer.Usage[usage.Input], outer.Usage[usage.Output]} != inner.counts
 	return differ && (idsDiffer(outer.ResponseID, inner.ResponseID) || !outer.Unfinished() && t.After(inner.Start, outer.End))
 }
 
@@ -194,9 +195,9 @@ func (n *Node) describes(m *ModelCall) bool {
 	return slices.ContainsFunc(m.Spans, func(span *Node) bool { return span.Up == n || span.Up == n.Up })
 }
 
-func (m *ModelCall) list(span *Node, requests []facts.Request) {
+func (m *ModelCall) list(span *Node, requests []facts.ToolRequest) {
 	for i, request := range requests {
-		m.Requests = append(m.Requests, &Request{Request: request, By: m, Span: span, Ordinal: i})
+		m.Requests = append(m.Requests, &ToolRequest{ToolRequest: request, By: m, Span: span, Ordinal: i})
 	}
 }
 
@@ -210,9 +211,9 @@ func (m *ModelCall) dropRepeatedRequests() {
 		name string
 		nth  int
 	}
-	byPlace, byID := map[place]*Request{}, map[[2]string]*Request{}
+	byPlace, byID := map[place]*ToolRequest{}, map[[2]string]*ToolRequest{}
 	var seen map[string]int
-	m.Requests = slices.DeleteFunc(m.Requests, func(r *Request) bool {
+	m.Requests = slices.DeleteFunc(m.Requests, func(r *ToolRequest) bool {
 		if r.Ordinal == 0 {
 			seen = map[string]int{}
 		}

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // adoptOrphans puts usage that lost its place in the tree beneath the rollup
@@ -96,7 +97,7 @@ func (t *Trace) adoptBeside(rollup *Node, calls []*Node, accounts []account) {
 	for _, n := range calls {
 		sum[0], sum[1] = sum[0]+n.ModelCall.counts[0], sum[1]+n.ModelCall.counts[1]
 	}
-	proved := sum == [2]int64{rollup.Usage[facts.Input], rollup.Usage[facts.Output]}
+	proved := sum == [2]int64{rollup.Usage[usage.Input], rollup.Usage[usage.Output]}
 	if !proved && (rollup.Agent != nil || rollup.Is(facts.Remote)) {
 		return
 	}
@@ -107,7 +108,7 @@ func (t *Trace) adoptBeside(rollup *Node, calls []*Node, accounts []account) {
 			accounts[n.order].above = rollup
 		}
 		// Rollups that overlap in time may each hold the call. None of them bills it again.
-		for _, c := range facts.Totals {
+		for _, c := range usage.Totals {
 			a.recorded[c] = a.recorded[c] || n.ModelCall.counts[c] > 0
 		}
 	}

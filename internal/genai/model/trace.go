@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Options are the settings that change how a trace is read.
@@ -29,7 +30,7 @@ type Options struct {
 // Node is one span in its place in the trace.
 type Node struct {
 	*facts.Span
-	// Role is never Chain or UsageOnly: the tree has settled those.
+	// Role is never Chain or UsageOnly: the tree has resolved those.
 	Role facts.Role
 	// Index is the span's position in the input, or -1 if this pass adds it.
 	Index int
@@ -62,7 +63,7 @@ type Node struct {
 	BillsFor *Node
 
 	// Bill is what the span bills, and Subtree what the spans beneath it bill.
-	Bill, Subtree facts.Usage
+	Bill, Subtree usage.Tokens
 	// Rollup is set on a span that is no model call or tool, yet has usage.
 	Rollup *Rollup
 
@@ -183,7 +184,7 @@ type Trace struct {
 	hasRoot, missesParent bool
 	accounts              []account
 	// excess has what released spans billed beyond their due, by class of token. netted is set if that does not add up to nothing.
-	excess map[*Node]facts.Usage
+	excess map[*Node]usage.Tokens
 	netted bool
 }
 
@@ -207,9 +208,9 @@ func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, kn
 	}
 	b.nodes, b.accounts = zeroed(b.nodes, len(spans)), zeroed(b.accounts, len(spans))
 
-	t := &Trace{ID: id, Completeness: known, HasGenAI: known.Settled != nil, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
+	t := &Trace{ID: id, Completeness: known, HasGenAI: known.Compacted != nil, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
 	t.growTree(t.admit(b.nodes, spans, released))
-	t.settleRoles()
+	t.resolveRoles()
 	t.findLoops()
 	t.findModelCalls()
 	if !options.BillOnly || slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Role == facts.Tool && n.Usage.Any() }) {
@@ -294,7 +295,7 @@ func (t *Trace) After(a, b pcommon.Timestamp) bool { return a > b && a-b > t.tol
 
 // Awaits reports whether a root, a parent, a requested call or the end of a span has yet to come.
 func (t *Trace) Awaits() bool {
-	return !t.hasRoot || t.missesParent || t.Settled != nil && t.Settled.awaits || slices.ContainsFunc(t.Nodes, (*Node).isOpen) ||
+	return !t.hasRoot || t.missesParent || t.Compacted != nil && t.Compacted.awaits || slices.ContainsFunc(t.Nodes, (*Node).isOpen) ||
 		slices.ContainsFunc(t.Calls, (*Call).LacksSpan) ||
 		slices.ContainsFunc(t.ModelCalls, func(m *ModelCall) bool { return m.Unanswered })
 }

@@ -111,9 +111,9 @@ func breakCycles(sorted []*Node) {
 	}
 }
 
-// settleRoles decides the roles that depend on a span's neighbours.
-func (t *Trace) settleRoles() {
-	t.settleUsageOnly()
+// resolveRoles decides the roles that depend on a span's neighbours.
+func (t *Trace) resolveRoles() {
+	t.resolveUsageOnly()
 	for _, n := range t.Nodes {
 		up := n.Up
 		if up != nil {
@@ -136,7 +136,7 @@ func (t *Trace) settleRoles() {
 	}
 }
 
-func (t *Trace) settleUsageOnly() {
+func (t *Trace) resolveUsageOnly() {
 	if !slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Role == facts.UsageOnly }) {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 func TestTheDocumentedRate(t *testing.T) {
@@ -17,7 +17,7 @@ func TestTheDocumentedRate(t *testing.T) {
 	rates := string(regexp.MustCompile("(?s)```json(.*?)```").FindSubmatch(page)[1])
 	for _, table := range []*Table{load(t, rates), load(t, listPrices, rates)} {
 		assert.Empty(t, table.Warnings())
-		r := Request{"anthropic.messages", "claude-sonnet-4-5-20250929", noon, facts.Usage{3e6, 1e6, 1e6, 1e6}}
+		r := Request{"anthropic.messages", "claude-sonnet-4-5-20250929", noon, usage.Tokens{3e6, 1e6, 1e6, 1e6}}
 		assert.Equal(t, "17.64", answer(table, r))
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	providers "github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
 )
 
 // files are in order of precedence: the last that was loaded comes first.
@@ -86,7 +88,7 @@ func (fs files) providerIDs(providerName, modelName string) ([]string, error) {
 		return nil, fmt.Errorf("no prices for provider %q", providerName)
 	}
 	// A file may name a provider as spans spell it. Its other models are still under the usual id.
-	if usual := usualID(providerName); usual != id && fs.byID(usual) != nil {
+	if usual := providers.ID(providerName); usual != id && fs.byID(usual) != nil {
 		return []string{id, usual}, nil
 	}
 	return []string{id}, nil
@@ -94,7 +96,7 @@ func (fs files) providerIDs(providerName, modelName string) ([]string, error) {
 
 // providerID returns the id of the provider that a name stands for, or nothing.
 func (fs files) providerID(name string) string {
-	for _, id := range [...]string{name, usualID(name)} {
+	for _, id := range [...]string{name, providers.ID(name)} {
 		if fs.byID(id) != nil {
 			return id
 		}

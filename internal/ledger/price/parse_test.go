@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 func withPrices(prices string) string { return oneModel("p", "m", prices) }
@@ -123,7 +123,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r := Request{provider, model, noon, facts.Usage{total, total, part, part, part}}
+		r := Request{provider, model, noon, usage.Tokens{total, total, part, part, part}}
 		once := &Table{files: files{parsed}, matches: map[names]match{}}
 		twice := &Table{files: files{parsed, parsed}, matches: map[names]match{}}
 		require.Equal(t, answer(once, r), answer(twice, r))

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // listPrices is made up. A million input tokens cost a sum that tells which entry matched.
@@ -46,7 +46,7 @@ const listPrices = `[
 
 var (
 	noon    = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
-	million = facts.Usage{facts.Input: 1e6}
+	million = usage.Tokens{usage.Input: 1e6}
 )
 
 func save(t testing.TB, content string) string {
@@ -195,27 +195,27 @@ func TestClassesAndTiers(t *testing.T) {
 	table := load(t, listPrices)
 	for name, c := range map[string]struct {
 		provider, model string
-		tokens          facts.Usage
+		tokens          usage.Tokens
 		want            string
 		tiered          bool
 	}{
-		"cache":                      {"anthropic", "claude-long", facts.Usage{101, 7, 61, 22, 3}, "0.0002598", false},
-		"at a tier":                  {"anthropic", "claude-long", facts.Usage{2e6, 1e6}, "21", false},
-		"past a tier":                {"anthropic", "claude-long", facts.Usage{2e6 + 1, 1e6}, "34.500006", true},
-		"past a tier by the cache":   {"anthropic", "claude-long", facts.Usage{3e6, 0, 2e6}, "6.6", true},
-		"past two tiers":             {"anthropic", "claude-long", facts.Usage{6e6}, "54", true},
-		"parts with no price":        {"openai", "gpt-a", facts.Usage{100, 10, 60, 20, 5}, "0.0012", false},
-		"reasoning, and the request": {"openai", "thinker", facts.Usage{0, 10, 0, 0, 4}, "0.012032", false},
-		"no tokens":                  {"openai", "gpt-a", facts.Usage{}, "0", false},
-		"the largest counts":         {"openai", "gpt-a", facts.Usage{math.MaxInt64, math.MaxInt64}, "276701161105643.27421", false},
+		"cache":                      {"anthropic", "claude-long", usage.Tokens{101, 7, 61, 22, 3}, "0.0002598", false},
+		"at a tier":                  {"anthropic", "claude-long", usage.Tokens{2e6, 1e6}, "21", false},
+		"past a tier":                {"anthropic", "claude-long", usage.Tokens{2e6 + 1, 1e6}, "34.500006", true},
+		"past a tier by the cache":   {"anthropic", "claude-long", usage.Tokens{3e6, 0, 2e6}, "6.6", true},
+		"past two tiers":             {"anthropic", "claude-long", usage.Tokens{6e6}, "54", true},
+		"parts with no price":        {"openai", "gpt-a", usage.Tokens{100, 10, 60, 20, 5}, "0.0012", false},
+		"reasoning, and the request": {"openai", "thinker", usage.Tokens{0, 10, 0, 0, 4}, "0.012032", false},
+		"no tokens":                  {"openai", "gpt-a", usage.Tokens{}, "0", false},
+		"the largest counts":         {"openai", "gpt-a", usage.Tokens{math.MaxInt64, math.MaxInt64}, "276701161105643.27421", false},
 	} {
 		q, err := table.Quote(Request{c.provider, c.model, noon, c.tokens})
 		require.NoError(t, err, name)
 		assert.Equal(t, c.want, q.Cost.String(), name)
 		assert.Equal(t, c.tiered, q.Tiered, name)
 	}
-	assert.Equal(t, "the cache_write tokens do not fit in the input", answer(table, Request{"", "claude-long", noon, facts.Usage{10, 0, 6, 5}}))
-	assert.Equal(t, errNegative.Error(), answer(table, Request{"", "claude-long", noon, facts.Usage{10, -1}}))
+	assert.Equal(t, "the cache_write tokens do not fit in the input", answer(table, Request{"", "claude-long", noon, usage.Tokens{10, 0, 6, 5}}))
+	assert.Equal(t, errNegative.Error(), answer(table, Request{"", "claude-long", noon, usage.Tokens{10, -1}}))
 }
 
 func TestAMisspeltKeyIsNotFree(t *testing.T) {
@@ -223,7 +223,7 @@ func TestAMisspeltKeyIsNotFree(t *testing.T) {
 	require.Len(t, table.Warnings(), 1)
 	assert.Contains(t, table.Warnings()[0], `prices.json: the unknown price key "out_mtok" is ignored`)
 	assert.Equal(t, "1", answer(table, Request{"p", "m", noon, million}))
-	assert.Equal(t, `the model has no output_mtok, and its key "out_mtok" is unknown`, answer(table, Request{"p", "m", noon, facts.Usage{1, 1}}))
+	assert.Equal(t, `the model has no output_mtok, and its key "out_mtok" is unknown`, answer(table, Request{"p", "m", noon, usage.Tokens{1, 1}}))
 }
 
 func TestSumsAreExact(t *testing.T) {
@@ -262,7 +262,7 @@ func TestMatchesAreBounded(t *testing.T) {
 
 func BenchmarkQuote(b *testing.B) {
 	table := load(b, listPrices)
-	r := Request{"anthropic.messages", "claude-long-20260131", noon, facts.Usage{12345, 678, 9000, 1000, 100}}
+	r := Request{"anthropic.messages", "claude-long-20260131", noon, usage.Tokens{12345, 678, 9000, 1000, 100}}
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, err := table.Quote(r); err != nil {

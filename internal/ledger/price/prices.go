@@ -12,7 +12,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 	perMillion, perThousand = 6, 3
 )
 
-// tokenKeys is in the order of facts.Count.
+// tokenKeys is in the order of usage.Unit.
 var tokenKeys = [...]string{"input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "output_reasoning_mtok"}
 
 // The format also has classes that no request counts. Such tokens stay in their parent class.
@@ -58,7 +58,7 @@ type tier struct {
 
 var errNegative = errors.New("a count of tokens is negative")
 
-func (p *prices) quote(tokens facts.Usage) (Quote, error) {
+func (p *prices) quote(tokens usage.Tokens) (Quote, error) {
 	if p.unusable != nil {
 		return Quote{}, p.unusable
 	}
@@ -67,7 +67,7 @@ func (p *prices) quote(tokens facts.Usage) (Quote, error) {
 	}
 	// A part with a price of its own is taken out of its total.
 	charged := tokens
-	for _, part := range [...]facts.Count{facts.CacheRead, facts.CacheWrite, facts.Reasoning} {
+	for _, part := range [...]usage.Unit{usage.CacheRead, usage.CacheWrite, usage.Reasoning} {
 		if total := part.Total(); p.tokens[part] != nil {
 			if charged[total] -= tokens[part]; charged[total] < 0 {
 				return Quote{}, fmt.Errorf("the %s tokens do not fit in the %s", part, total)
@@ -75,7 +75,7 @@ func (p *prices) quote(tokens facts.Usage) (Quote, error) {
 		}
 	}
 	var q Quote
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		switch {
 		case p.tokens[total] != nil || tokens[total] == 0:
 		case p.unknown != "":
@@ -85,9 +85,9 @@ func (p *prices) quote(tokens facts.Usage) (Quote, error) {
 		}
 	}
 	for class, r := range p.tokens {
-		q.charge(r, charged[class], tokens[facts.Input])
+		q.charge(r, charged[class], tokens[usage.Input])
 	}
-	q.charge(p.request, 1, tokens[facts.Input])
+	q.charge(p.request, 1, tokens[usage.Input])
 	return q, nil
 }
 
@@ -116,9 +116,9 @@ func (ps *parser) prices(v value) (*prices, error) {
 		var parent string
 		switch {
 		case inputParts.MatchString(key):
-			parent = tokenKeys[facts.Input]
+			parent = tokenKeys[usage.Input]
 		case outputParts.MatchString(key):
-			parent = tokenKeys[facts.Output]
+			parent = tokenKeys[usage.Output]
 		case key == requestsKey:
 			per = perThousand
 		case class < 0 && !otherUnits.MatchString(key):

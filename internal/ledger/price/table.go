@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	providers "github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 const (
@@ -44,7 +45,7 @@ type Request struct {
 	Provider, Model string
 	Time            time.Time
 	// Tokens are inclusive: input holds the cache, and output the reasoning.
-	Tokens facts.Usage
+	Tokens usage.Tokens
 }
 
 // Quote is the price of one request.
@@ -65,7 +66,7 @@ func Load(paths ...string) (*Table, error) {
 			return nil, err
 		}
 		for _, p := range f {
-			if usual := usualID(p.id); t.files.byID(p.id) == nil && t.files.byID(usual) != nil && (files{f}).byID(usual) == nil {
+			if usual := providers.ID(p.id); t.files.byID(p.id) == nil && t.files.byID(usual) != nil && (files{f}).byID(usual) == nil {
 				warnings = append(warnings, fmt.Sprintf("provider %q prices only requests that spell it so; %q would price every spelling", p.id, usual))
 			}
 		}

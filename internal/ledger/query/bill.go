@@ -11,7 +11,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/reduce"
@@ -166,11 +166,11 @@ var errNoCounts = errors.New("nothing records its tokens")
 
 func (t *Totals) add(r *reduce.Request, cost *price.Amount) {
 	t.Requests++
-	t.InputTokens += r.Tokens[facts.Input]
-	t.OutputTokens += r.Tokens[facts.Output]
-	t.CacheReadTokens += r.Tokens[facts.CacheRead]
-	t.CacheWriteTokens += r.Tokens[facts.CacheWrite]
-	t.ReasoningTokens += r.Tokens[facts.Reasoning]
+	t.InputTokens += r.Tokens[usage.Input]
+	t.OutputTokens += r.Tokens[usage.Output]
+	t.CacheReadTokens += r.Tokens[usage.CacheRead]
+	t.CacheWriteTokens += r.Tokens[usage.CacheWrite]
+	t.ReasoningTokens += r.Tokens[usage.Reasoning]
 	if cost == nil {
 		t.UnpricedRequests++
 	} else {

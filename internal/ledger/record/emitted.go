@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // FillFromEvent makes record say what was read of an emitter's log event. Nothing else of the event gets through.
@@ -33,7 +34,7 @@ func FillFromEvent(record, event plog.LogRecord, read *facts.Span, tenant string
 	case read.Usage.Any() || read.BadCount != "":
 		record.SetEventName(LogUsageEvent)
 		for c, count := range read.Tokens() {
-			if count > 0 || facts.Count(c) <= facts.Output {
+			if count > 0 || usage.Unit(c) <= usage.Output {
 				attributes.PutInt(attr.Billable[c], count)
 			}
 		}

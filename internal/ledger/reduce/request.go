@@ -9,6 +9,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Request is one request to a model, counted once.
@@ -16,7 +17,7 @@ type Request struct {
 	Origin
 	Provider, Model string
 	// Tokens is zero where nothing records them.
-	Tokens facts.Usage
+	Tokens usage.Tokens
 	// IsSum marks an agent's total, which stands for model calls that nothing else records.
 	IsSum bool
 	// Doubtful is set if Tokens may be wrong, or missing.
@@ -28,7 +29,7 @@ type Request struct {
 	stated [2]int64
 	isPoll bool
 	// explained is what requests during a sum add up to: those that only logs show, and those of other traces.
-	explained, elsewhere facts.Usage
+	explained, elsewhere usage.Tokens
 }
 
 func (r *Request) fields(c *codec) {
@@ -40,8 +41,8 @@ func (r *Request) fields(c *codec) {
 	for i := range r.Tokens {
 		number(c, &r.Tokens[i])
 	}
-	number(c, &r.stated[facts.Input])
-	number(c, &r.stated[facts.Output])
+	number(c, &r.stated[usage.Input])
+	number(c, &r.stated[usage.Output])
 }
 
 // requestFinder finds the requests in traces and log events. None outlasts the call.
@@ -56,7 +57,7 @@ func (found requestFinder) event(e *facts.Span, origin Origin) {
 	tokens.Clip()
 	found(&Request{
 		Origin: origin, Provider: e.Provider, Model: e.Model, Tokens: tokens, Doubtful: e.Doubt != 0 || e.BadCount != "",
-		span: e.ID, responseID: e.ResponseID, requestID: e.RequestID, stated: [2]int64{e.Usage[facts.Input], e.Usage[facts.Output]},
+		span: e.ID, responseID: e.ResponseID, requestID: e.RequestID, stated: [2]int64{e.Usage[usage.Input], e.Usage[usage.Output]},
 	})
 }
 
@@ -73,7 +74,7 @@ func (found requestFinder) trace(t *trace) {
 		doubted[f.Node] = true
 	}
 	for _, m := range t.ModelCalls {
-		var bill facts.Usage
+		var bill usage.Tokens
 		for _, n := range m.Spans {
 			bill.Add(n.Bill)
 		}
@@ -101,33 +102,33 @@ func (found requestFinder) trace(t *trace) {
 	}
 }
 
-func (t *trace) request(n *model.Node, bill facts.Usage, doubtful bool) Request {
+func (t *trace) request(n *model.Node, bill usage.Tokens, doubtful bool) Request {
 	who := n.Attribution()
 	r := Request{Origin: t.origin(n), Provider: who.Provider, Model: who.Model, Tokens: bill, Doubtful: doubtful, span: n.ID, responseID: who.ResponseID}
 	t.found.witnesses = append(t.found.witnesses[:0], n.Scope)
 	r.witnesses = t.found.witnesses
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		r.stated[total] = min(n.Usage[total], bill[total])
 	}
 	return r
 }
 
 // part returns the tokens that an emitter may have left out of a total.
-func part(u *facts.Usage, total facts.Count) int64 {
-	if total == facts.Input {
+func part(u *usage.Tokens, total usage.Unit) int64 {
+	if total == usage.Input {
 		return u.Cached()
 	}
-	return u[facts.Reasoning]
+	return u[usage.Reasoning]
 }
 
 // readings returns what another record of the request may have as a total.
-func (r *Request) readings(total facts.Count) [3]int64 {
+func (r *Request) readings(total usage.Unit) [3]int64 {
 	return [3]int64{r.Tokens[total], r.Tokens[total] - part(&r.Tokens, total), r.stated[total]}
 }
 
 // agreesWith reports whether two records have the same counts, before the cache and the reasoning are added.
 func (r *Request) agreesWith(other *Request) bool {
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		own, others := r.readings(total), other.readings(total)
 		if !slices.Contains(own[:], other.Tokens[total]) && !slices.Contains(others[:], r.Tokens[total]) && r.stated[total] != other.stated[total] {
 			return false
@@ -142,8 +143,8 @@ func (r *Request) contradicts(other *Request) bool {
 }
 
 // classes counts the subsets of a total that a record has.
-func classes(u *facts.Usage, total facts.Count) (count int) {
-	for c := facts.CacheRead; c <= facts.Reasoning; c++ {
+func classes(u *usage.Tokens, total usage.Unit) (count int) {
+	for c := usage.CacheRead; c <= usage.Reasoning; c++ {
 		if c.Total() == total && u[c] > 0 {
 			count++
 		}
@@ -154,7 +155,7 @@ func classes(u *facts.Usage, total facts.Count) (count int) {
 // absorb takes in another record of the same request. Each total comes from the record that has more classes of it.
 func (r *Request) absorb(other *Request) {
 	r.Doubtful = r.Doubtful && other.Doubtful || r.contradicts(other)
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		if cmp.Or(cmp.Compare(classes(&other.Tokens, total), classes(&r.Tokens, total)), cmp.Compare(other.Tokens[total], r.Tokens[total])) > 0 {
 			r.Tokens.Take(total, other.Tokens)
 			r.stated[total] = other.stated[total]

@@ -8,7 +8,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Requests visits each request of the source once, in no stated order.
@@ -192,8 +193,8 @@ func (r *Request) keys() []key {
 		keys = append(keys, key{by: byConversation, tenant: r.Tenant, number: uint64(r.conversation)})
 	}
 	if r.Tokens.Any() {
-		keys = append(keys, key{by: byCounts, tenant: r.Tenant, number: uint64(r.Tokens[facts.Output])})
-		if apart := r.Tokens[facts.Output] - r.Tokens[facts.Reasoning]; apart != r.Tokens[facts.Output] {
+		keys = append(keys, key{by: byCounts, tenant: r.Tenant, number: uint64(r.Tokens[usage.Output])})
+		if apart := r.Tokens[usage.Output] - r.Tokens[usage.Reasoning]; apart != r.Tokens[usage.Output] {
 			keys = append(keys, key{by: byCounts, tenant: r.Tenant, number: uint64(apart)})
 		}
 	}
@@ -227,7 +228,7 @@ func (r *Request) isShownBy(other *Request, by evidence) bool {
 		// Two log events may only be in the same enclosing span.
 		return r.sharesTrace(&other.Origin) && (r.onlyInLogs() != other.onlyInLogs() && !r.contradicts(other) || r.agreesWith(other) && r.overlaps(&other.Origin))
 	case byConversation:
-		return (r.agreesWith(other) || uncounted) && !differ(facts.Maker(r.Model), facts.Maker(other.Model))
+		return (r.agreesWith(other) || uncounted) && !differ(provider.Maker(r.Model), provider.Maker(other.Model))
 	}
 	// Equal counts are never enough. One record must also lie within the other, and name the same model.
 	within := other.end+clockNoise >= r.end && r.Time <= other.end || r.Time <= other.Time+clockNoise && r.end >= other.end

@@ -21,6 +21,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/reduce"
 )
@@ -80,7 +81,10 @@ func (r *rig) gateway() *gateway {
 func (g *gateway) release(spans agenttest.Spans, early facts.Incomplete) {
 	spans = spans.Clone()
 	read, summary := g.judge.ReadAll(spans)
-	in := judge.Input{ID: spans[0].TraceID(), Facts: read, GenAI: summary.GenAI, History: g.history, Early: early, Restarted: g.restarted && !g.history.GenAI}
+	in := judge.Input{ID: spans[0].TraceID(), Facts: read, GenAI: summary.GenAI, History: g.history, Early: early}
+	if g.restarted && !g.history.GenAI {
+		in.Divided = facts.ByRestart
+	}
 	result := g.judge.Open(in).Release(spans, true)
 	g.history = result.History
 	require.NoError(g, g.traces.ConsumeTraces(g.context(), agenttest.Spans(result.Spans).Traces()))
@@ -127,7 +131,7 @@ func (r *rig) bill() bill {
 	b := bill{teams: map[string]agenttest.Tokens{}}
 	require.NoError(r, reduce.Requests(r.Context(), r.source(), func(request *reduce.Request) error {
 		team := record.Pairs(request.Dimensions)["team"]
-		tokens := agenttest.Tokens{Input: request.Tokens[facts.Input], Output: request.Tokens[facts.Output]}
+		tokens := agenttest.Tokens{Input: request.Tokens[usage.Input], Output: request.Tokens[usage.Output]}
 		tokens.Add(b.teams[team])
 		if b.teams[team] = tokens; request.Doubtful {
 			b.doubtful++

@@ -10,6 +10,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
@@ -87,7 +88,7 @@ func (t *trace) read(records []*record.Record) (err error) {
 func (t *trace) admit(i int, source *record.Record) {
 	s := &t.spans[i]
 	// The ledger has no digest of a span's content, and of two spans with one id, only other counts would matter.
-	s.Content = cmp.Or(s.Content, uint32(s.Usage[facts.Input]<<12^s.Usage[facts.Output])<<1|1)
+	s.Content = cmp.Or(s.Content, uint32(s.Usage[usage.Input]<<12^s.Usage[usage.Output])<<1|1)
 	if _, known := t.byID[s.ID]; !known {
 		t.byID[s.ID] = i
 	}

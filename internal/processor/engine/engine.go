@@ -33,7 +33,7 @@ const Tick = 100 * time.Millisecond
 // Window says how long a trace waits.
 type Window = buffer.Window
 
-// Limits bound the buffer, the history and the budget.
+// Limits bound the buffer, the history and the memory limit.
 type Limits struct {
 	Window         Window
 	HistoryTTL     time.Duration
@@ -79,7 +79,7 @@ type Engine struct {
 	mu         sync.Mutex
 	buffer     *buffer.Buffer
 	history    *history.Cache
-	budget     *memlimit.Budget
+	memory     *memlimit.Limiter
 	rebalances *rebalance.Tracker
 	// room, if requests wait for it, is closed when memory is freed.
 	room chan struct{}
@@ -92,7 +92,7 @@ func New(set processor.Settings, settings Settings, next consumer.Traces) (*Engi
 	b := memlimit.New(settings.Bytes, settings.Tenants)
 	e := &Engine{
 		settings: settings, id: set.ID, logger: set.Logger, stop: make(chan struct{}), wake: make(chan struct{}, 1),
-		budget: b, buffer: buffer.New(settings.Window, b.IsTooLarge),
+		memory: b, buffer: buffer.New(settings.Window, b.IsTooLarge),
 		history: history.NewCache(history.Limits{TTL: settings.HistoryTTL, TraceBytes: b.MaxTraceHistory(), NonGenAIBytes: b.MaxNonGenAIHistory()}),
 	}
 	e.trackRebalances(rebalance.State{})

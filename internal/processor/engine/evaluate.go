@@ -8,7 +8,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
@@ -32,7 +32,7 @@ func (w *worker) evaluate(due *dueTrace) (result judge.Result, reason releaseRea
 	}()
 	trace := w.judge.Open(judge.Input{
 		ID: due.Key.ID, Facts: due.Facts, GenAI: due.GenAI, Unread: due.Unread,
-		History: due.history, Early: due.Early, Restarted: due.restarted,
+		History: due.history, Early: due.Early, Divided: due.divided,
 	})
 	switch {
 	case due.Early != 0:
@@ -52,7 +52,7 @@ func (w *worker) evaluate(due *dueTrace) (result judge.Result, reason releaseRea
 	if result.Dropped > 0 {
 		w.logger.Warn("Dropped an agent's run; the ledger will not have its tokens or calls",
 			zap.Stringer("trace_id", due.Key.ID), zap.Strings("rules", result.DropRules), zap.Int("spans", result.Dropped),
-			zap.Int64("input_tokens", result.DroppedTokens[facts.Input]), zap.Int64("output_tokens", result.DroppedTokens[facts.Output]))
+			zap.Int64("input_tokens", result.DroppedTokens[usage.Input]), zap.Int64("output_tokens", result.DroppedTokens[usage.Output]))
 	}
 	return result, reason
 }

@@ -68,7 +68,7 @@ func KeptForDelivery(p processor.Traces) int {
 }
 
 // MaxTraceHistory returns the limit of one trace's history.
-func MaxTraceHistory(p processor.Traces) int { return engineOf(p).budget.MaxTraceHistory() }
+func MaxTraceHistory(p processor.Traces) int { return engineOf(p).memory.MaxTraceHistory() }
 
 // Releaser returns a function that releases the waiting traces in the caller's goroutine, as if they had gone idle.
 func Releaser(p processor.Traces) func() {

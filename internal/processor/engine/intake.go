@@ -148,7 +148,7 @@ func (e *Engine) commit(owner tenant.ID, reserved int, parts []pack.Part) (suspe
 			suspects = append(suspects, suspect{trace, key, spans[len(spans)-1].Origin})
 		}
 	}
-	e.budget.Charge(owner, added-reserved, 0)
+	e.memory.Charge(owner, added-reserved, 0)
 	e.wakeIfLeaving()
 	return suspects
 }

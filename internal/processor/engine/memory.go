@@ -13,18 +13,18 @@ import (
 // maxWaitForRoom is how long a request waits for traces to leave before it is refused.
 const maxWaitForRoom = time.Second
 
-// usage returns the bytes that count against the budget, and the spans that wait.
+// usage returns the bytes that count against the memory limit, and the spans that wait.
 func (e *Engine) usage() (bytes, spans int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.budget.Used(e.load()), e.buffer.Spans()
+	return e.memory.Used(e.load()), e.buffer.Spans()
 }
 
 func (e *Engine) load() memlimit.Load {
 	dueSoon, dueLater := e.buffer.Uncompressed()
 	return memlimit.Load{
 		History: e.history.Bytes(), Leaving: e.buffer.Leaving(),
-		Uncompressed: dueSoon + max(0, dueLater-e.budget.UncompressedDueLater()),
+		Uncompressed: dueSoon + max(0, dueLater-e.memory.UncompressedDueLater()),
 	}
 }
 
@@ -34,7 +34,7 @@ func (e *Engine) reserve(ctx context.Context, owner tenant.ID, parts []pack.Part
 	for i := range parts {
 		bytes += buffer.Cost(&parts[i])
 	}
-	bytes = e.budget.Reservation(bytes)
+	bytes = e.memory.Reservation(bytes)
 	var patience <-chan time.Time
 	for {
 		room, refused := e.tryReserve(owner, bytes)
@@ -61,15 +61,15 @@ func (e *Engine) reserve(ctx context.Context, owner tenant.ID, parts []pack.Part
 func (e *Engine) tryReserve(owner tenant.ID, bytes int) (<-chan struct{}, *refusal) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.budget.HasPlaceFor(owner) {
+	if !e.memory.HasPlaceFor(owner) {
 		return nil, errTooManyTenants
 	}
 	e.makeRoom(bytes)
-	if e.budget.Admits(owner, bytes, e.load()) {
-		e.budget.Charge(owner, bytes, 0)
+	if e.memory.Admits(owner, bytes, e.load()) {
+		e.memory.Charge(owner, bytes, 0)
 		return nil, nil
 	}
-	if !e.budget.IsFreeing(e.load()) {
+	if !e.memory.IsFreeing(e.load()) {
 		return nil, errBufferFull
 	}
 	if e.room == nil {
@@ -78,16 +78,16 @@ func (e *Engine) tryReserve(owner tenant.ID, bytes int) (<-chan struct{}, *refus
 	return e.room, nil
 }
 
-// makeRoom takes the budget's steps after compression, in the order of their cost: shed history, release early.
+// makeRoom takes the memory limit's steps after compression, in the order of their cost: shed history, release early.
 func (e *Engine) makeRoom(needed int) {
-	e.history.Shed(e.budget.HistoryTarget(needed, e.load()))
-	bytes := e.budget.ToReleaseEarly(needed, e.load())
-	if bytes == 0 || !e.budget.HasFlowingTenant() {
+	e.history.Shed(e.memory.HistoryTarget(needed, e.load()))
+	bytes := e.memory.ToReleaseEarly(needed, e.load())
+	if bytes == 0 || !e.memory.HasFlowingTenant() {
 		return
 	}
 	// While the workers are behind, an early release would free nothing sooner.
 	if overdue := e.buffer.NextDue(time.Now().Add(-2 * Tick)); overdue == nil || overdue.Early != 0 {
-		e.buffer.ReleaseLargest(bytes, e.budget.IsBehind)
+		e.buffer.ReleaseLargest(bytes, e.memory.IsBehind)
 		e.wakeIfLeaving()
 	}
 }
@@ -108,17 +108,17 @@ func (e *Engine) announceRoom() {
 func (e *Engine) chargeBacklog(owner tenant.ID, bytes int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.budget.Charge(owner, 0, bytes); bytes < 0 {
+	if e.memory.Charge(owner, 0, bytes); bytes < 0 {
 		e.announceRoom()
 	}
 }
 
 // nextToCompress returns nil while there is room and no trace has lain idle.
 func (e *Engine) nextToCompress(now time.Time) *buffer.Trace {
-	if t := e.buffer.NextIdle(now); t != nil || !e.budget.IsShort(e.load()) {
+	if t := e.buffer.NextIdle(now); t != nil || !e.memory.IsShort(e.load()) {
 		return t
 	}
-	return e.buffer.NextToCompress(e.budget.UncompressedDueSoon(), e.budget.UncompressedDueLater())
+	return e.buffer.NextToCompress(e.memory.UncompressedDueSoon(), e.memory.UncompressedDueLater())
 }
 
 // compress shrinks waiting traces until the rest may stay as they came.
@@ -131,7 +131,7 @@ func (e *Engine) compress(compressor *pack.Compressor) {
 		e.mu.Unlock()
 		saved := t.Compress(compressor)
 		e.mu.Lock()
-		e.budget.Charge(t.Key.Tenant, -saved, 0)
+		e.memory.Charge(t.Key.Tenant, -saved, 0)
 		e.buffer.CheckIn(t)
 		e.wakeIfLeaving()
 		e.announceRoom()

@@ -15,12 +15,19 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/processor/spanstore"
 )
 
-// mayBeDivided reports whether an earlier run, or another collector, may have spans of the trace that we know nothing of.
-func (e *Engine) mayBeDivided(t *buffer.Trace, h history.History) bool {
-	if e.settings.DrainOnShutdown && t.Early == facts.ByShutdown {
-		return true
+// whyDivided says why an earlier run, or another collector, may have spans of the trace that we know nothing of.
+func (e *Engine) whyDivided(t *buffer.Trace, h history.History) facts.Incomplete {
+	switch {
+	case e.settings.DrainOnShutdown && t.Early == facts.ByShutdown:
+		return facts.ByRestart
+	case t.Start == 0:
+		return 0
+	case !h.GenAI && e.spansRestart(t):
+		return facts.ByRestart
+	case e.rebalances.MayHaveDivided(t.Start, t.End):
+		return facts.ByRebalance
 	}
-	return t.Start != 0 && (!h.GenAI && e.spansRestart(t) || e.rebalances.MayHaveDivided(t.Start, t.End))
+	return 0
 }
 
 // spansRestart reports whether the trace was in progress when we started. Old recordings were not.

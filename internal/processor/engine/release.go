@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/history"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tenant"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/processor/buffer"
@@ -29,8 +30,8 @@ func newWorker(e *Engine) *worker { return &worker{Engine: e, judge: judge.New(e
 type dueTrace struct {
 	*buffer.Trace
 	history history.History
-	// restarted is set if an earlier run, or another collector, may have part of the trace.
-	restarted bool
+	// divided says why an earlier run, or another collector, may have part of the trace.
+	divided facts.Incomplete
 	// mayWait is set until the trace has been quiet for idle_timeout.
 	mayWait bool
 }
@@ -86,11 +87,11 @@ func (e *Engine) takeRound(now time.Time) (round []dueTrace, cost int) {
 		}
 		h := e.history.Get(t.Key)
 		traceCost := memlimit.JudgingCost(t.Size(), t.Spans, h.Len())
-		if !e.budget.StartJudging(traceCost) {
+		if !e.memory.StartJudging(traceCost) {
 			break // The end of a round looks again.
 		}
 		cost += traceCost
-		round = append(round, dueTrace{Trace: t, history: h, restarted: e.mayBeDivided(t, h), mayWait: e.buffer.TakeDue(t, now)})
+		round = append(round, dueTrace{Trace: t, history: h, divided: e.whyDivided(t, h), mayWait: e.buffer.TakeDue(t, now)})
 	}
 	return round, cost
 }
@@ -99,7 +100,7 @@ func (e *Engine) takeRound(now time.Time) (round []dueTrace, cost int) {
 func (e *Engine) endRound(cost int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.budget.EndJudging(cost)
+	e.memory.EndJudging(cost)
 	e.announceRoom()
 }
 
@@ -126,7 +127,7 @@ func (w *worker) releaseRound(round []dueTrace, now time.Time) {
 		}
 		out.traces = append(out.traces, due.Trace)
 		out.release.Traces = append(out.release.Traces, spanstore.Trace{
-			ID: due.Key.ID, Serials: due.Serials, Early: due.Early, Restarted: due.restarted, Before: due.history, After: result.History,
+			ID: due.Key.ID, Serials: due.Serials, Early: due.Early, Divided: due.divided, Before: due.history, After: result.History,
 		})
 		due.Chunks = nil
 	}
@@ -148,5 +149,5 @@ func (e *Engine) moveToHistory(out *output) {
 		e.history.Put(t.Key, after, out.release.At)
 		freed += e.buffer.Remove(t, summaryOf(after))
 	}
-	e.budget.Charge(out.release.Tenant, -freed, 0)
+	e.memory.Charge(out.release.Tenant, -freed, 0)
 }

@@ -33,7 +33,7 @@ func (e *Engine) openStorage(ctx context.Context, host component.Host) (whole bo
 		return false, errors.New("it must be a storage extension, such as file_storage")
 	}
 	e.store, err = spanstore.Open(ctx, extension, e.id, spanstore.Settings{
-		HistoryTTL: e.settings.HistoryTTL, HistoryBytes: e.budget.MaxStoredHistory(), Overrides: e.settings.Policy.Overrides(),
+		HistoryTTL: e.settings.HistoryTTL, HistoryBytes: e.memory.MaxStoredHistory(), Overrides: e.settings.Policy.Overrides(),
 	})
 	if err != nil {
 		return false, err
@@ -59,7 +59,7 @@ func (e *Engine) restoreHistory(release *spanstore.Release) {
 		e.history.Put(tenant.Trace{Tenant: release.Tenant, ID: release.Traces[i].ID}, release.Traces[i].After, release.At)
 	}
 	e.history.Expire(time.Now())
-	e.history.Shed(e.budget.MaxRestoredHistory())
+	e.history.Shed(e.memory.MaxRestoredHistory())
 }
 
 // readStored reads a part's spans with today's dialects and overrides. They stay packed.
@@ -85,7 +85,7 @@ func (w *worker) repeat(release *spanstore.Release, parts map[pcommon.TraceID][]
 			t.Add(part.Summary)
 			t.Facts, t.Chunks = append(t.Facts, part.Facts...), append(t.Chunks, part.Chunk)
 		}
-		result, reason := w.evaluate(&dueTrace{Trace: t, history: stored.Before, restarted: stored.Restarted})
+		result, reason := w.evaluate(&dueTrace{Trace: t, history: stored.Before, divided: stored.Divided})
 		counts.add(&result, reason)
 		for _, span := range result.Spans {
 			batcher.Add(span)

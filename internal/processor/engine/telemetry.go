@@ -11,7 +11,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/metadata"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/processor/delivery"
 )
@@ -49,7 +49,7 @@ func newTelemetry(set processor.Settings, e *Engine) (*telemetry, error) {
 	t.startAtZero()
 	return t, errors.Join(
 		t.RegisterProcessorAgentContractBufferBytesCallback(observe(func(bytes, _ int) int { return bytes })),
-		t.RegisterProcessorAgentContractBufferLimitBytesCallback(observe(func(_, _ int) int { return e.budget.Limit() })),
+		t.RegisterProcessorAgentContractBufferLimitBytesCallback(observe(func(_, _ int) int { return e.memory.Limit() })),
 		t.RegisterProcessorAgentContractHeldTokensMaxCallback(func(_ context.Context, o metric.Int64Observer) error {
 			o.Observe(e.heldTokensMax(), t.plain)
 			return nil
@@ -128,7 +128,7 @@ func (t *telemetry) delivered(result delivery.Result, spans int) {
 // releaseCounts sums up a round, so that metrics cost little per trace.
 type releaseCounts struct {
 	added, copies, replaced, dropped, late, unread int
-	droppedTokens                                  facts.Usage
+	droppedTokens                                  usage.Tokens
 	traces                                         map[releaseKind]int
 	findings                                       map[*rules.Rule]int
 }
@@ -159,7 +159,7 @@ func (t *telemetry) released(c *releaseCounts) {
 	t.removed(removedAsDuplicate, c.copies)
 	t.removed(removedAsReplaced, c.replaced)
 	t.removed(removedAsDropped, c.dropped)
-	for _, total := range facts.Totals {
+	for _, total := range usage.Totals {
 		count(t.ProcessorAgentContractTokensDropped, int(c.droppedTokens[total]), t.with("type", total.String()))
 	}
 	for kind, traces := range c.traces {

@@ -14,15 +14,15 @@ func JudgingCost(packedBytes, spans, historyBytes int) int {
 }
 
 // IsTooLarge reports whether a trace must leave now, or judging it would not fit.
-func (b *Budget) IsTooLarge(packedBytes, spans int) bool {
+func (b *Limiter) IsTooLarge(packedBytes, spans int) bool {
 	return JudgingCost(packedBytes, spans, 0) > b.limit/4
 }
 
 // MaxTraceHistory bounds the encoded history of one trace, for the same reason.
-func (b *Budget) MaxTraceHistory() int { return b.limit / 8 / perHistoryByte }
+func (b *Limiter) MaxTraceHistory() int { return b.limit / 8 / perHistoryByte }
 
 // StartJudging reserves memory for a trace. It reports false if the trace must wait for others to finish.
-func (b *Budget) StartJudging(cost int) bool {
+func (b *Limiter) StartJudging(cost int) bool {
 	if b.judging > 0 && b.judging+cost > b.limit/3 {
 		return false
 	}
@@ -31,4 +31,4 @@ func (b *Budget) StartJudging(cost int) bool {
 }
 
 // EndJudging gives back what StartJudging reserved.
-func (b *Budget) EndJudging(cost int) { b.judging -= cost }
+func (b *Limiter) EndJudging(cost int) { b.judging -= cost }

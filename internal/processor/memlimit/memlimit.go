@@ -13,8 +13,8 @@ package memlimit
 
 import "github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tenant"
 
-// Budget accounts for memory by tenant. It is not safe for concurrent use.
-type Budget struct {
+// Limiter accounts for memory by tenant. It is not safe for concurrent use.
+type Limiter struct {
 	limit, maxTenants int
 	// shares has the tenants with anything in the buffer, and total their sum.
 	shares map[tenant.ID]share
@@ -35,19 +35,19 @@ type Load struct {
 	Leaving, Uncompressed int
 }
 
-// New returns a budget of so many bytes, for at most so many tenants at once.
-func New(limit, maxTenants int) *Budget {
-	return &Budget{limit: limit, maxTenants: maxTenants, shares: map[tenant.ID]share{}}
+// New returns a memory limit of so many bytes, for at most so many tenants at once.
+func New(limit, maxTenants int) *Limiter {
+	return &Limiter{limit: limit, maxTenants: maxTenants, shares: map[tenant.ID]share{}}
 }
 
-// Limit returns the size of the budget.
-func (b *Budget) Limit() int { return b.limit }
+// Limit returns the size of the memory limit.
+func (b *Limiter) Limit() int { return b.limit }
 
 // Used returns the memory that counts against the limit.
-func (b *Budget) Used(load Load) int { return b.total.bytes() + load.History }
+func (b *Limiter) Used(load Load) int { return b.total.bytes() + load.History }
 
 // Charge adds to a tenant's share. Negative amounts give memory back.
-func (b *Budget) Charge(owner tenant.ID, held, backlog int) {
+func (b *Limiter) Charge(owner tenant.ID, held, backlog int) {
 	b.total = share{b.total.held + held, b.total.backlog + backlog}
 	s := b.shares[owner]
 	if s = (share{s.held + held, s.backlog + backlog}); s == (share{}) {
@@ -59,19 +59,19 @@ func (b *Budget) Charge(owner tenant.ID, held, backlog int) {
 
 // Reservation returns the room to reserve for a request. One that is very large would
 // otherwise be refused for ever. It is in memory already, and is compressed next.
-func (b *Budget) Reservation(bytes int) int { return min(bytes, b.limit/4) }
+func (b *Limiter) Reservation(bytes int) int { return min(bytes, b.limit/4) }
 
 // HasPlaceFor reports whether the tenant is within metadata_cardinality_limit.
-func (b *Budget) HasPlaceFor(owner tenant.ID) bool {
+func (b *Limiter) HasPlaceFor(owner tenant.ID) bool {
 	_, known := b.shares[owner]
 	return known || len(b.shares) < b.maxTenants
 }
 
 // IsBehind tells a tenant whose output piles up from one with a batch that keeps failing.
-func (b *Budget) IsBehind(owner tenant.ID) bool { return b.shares[owner].backlog > b.limit/64 }
+func (b *Limiter) IsBehind(owner tenant.ID) bool { return b.shares[owner].backlog > b.limit/64 }
 
 // HasFlowingTenant reports whether any tenant has traces whose early release would free memory.
-func (b *Budget) HasFlowingTenant() bool {
+func (b *Limiter) HasFlowingTenant() bool {
 	for owner, s := range b.shares {
 		if s.held > 0 && !b.IsBehind(owner) {
 			return true
@@ -81,7 +81,7 @@ func (b *Budget) HasFlowingTenant() bool {
 }
 
 // Admits reports whether there is room for a request now.
-func (b *Budget) Admits(owner tenant.ID, bytes int, load Load) bool {
+func (b *Limiter) Admits(owner tenant.ID, bytes int, load Load) bool {
 	ceiling := b.refuseAbove()
 	if b.IsBehind(owner) && b.bytesBehind() > b.total.bytes()/2 {
 		ceiling = b.limit / 3 * 2
@@ -89,7 +89,7 @@ func (b *Budget) Admits(owner tenant.ID, bytes int, load Load) bool {
 	return b.Used(load)+bytes <= ceiling
 }
 
-func (b *Budget) bytesBehind() (bytes int) {
+func (b *Limiter) bytesBehind() (bytes int) {
 	for owner, s := range b.shares {
 		if b.IsBehind(owner) {
 			bytes += s.bytes()
@@ -99,25 +99,25 @@ func (b *Budget) bytesBehind() (bytes int) {
 }
 
 // IsFreeing reports whether some memory is on its way out, so that a request may as well wait.
-func (b *Budget) IsFreeing(load Load) bool {
+func (b *Limiter) IsFreeing(load Load) bool {
 	return load.Leaving > 0 || b.judging > 0 || b.total.backlog > 0
 }
 
-func (b *Budget) relieveAbove() int { return b.limit / 5 * 3 }
-func (b *Budget) refuseAbove() int  { return b.limit / 4 * 3 }
+func (b *Limiter) relieveAbove() int { return b.limit / 5 * 3 }
+func (b *Limiter) refuseAbove() int  { return b.limit / 4 * 3 }
 
 // excess leaves out uncompressed spans: they only save work, which is no reason to shed or to release.
-func (b *Budget) excess(needed int, load Load) int {
+func (b *Limiter) excess(needed int, load Load) int {
 	return b.Used(load) - load.Leaving - load.Uncompressed + needed - b.relieveAbove()
 }
 
 // HistoryTarget returns the size to which history must shrink to make room for a request.
-func (b *Budget) HistoryTarget(needed int, load Load) int {
+func (b *Limiter) HistoryTarget(needed int, load Load) int {
 	return max(b.limit/4, load.History-max(0, b.excess(needed, load)))
 }
 
 // ToReleaseEarly returns how much of what is held must leave early to make room for a request.
-func (b *Budget) ToReleaseEarly(needed int, load Load) int {
+func (b *Limiter) ToReleaseEarly(needed int, load Load) int {
 	excess := b.excess(needed, load)
 	// One tenant's backlog is no reason to release the traces of another, short of refusing it.
 	over := excess - min(b.total.backlog, b.refuseAbove()-b.relieveAbove())
@@ -129,23 +129,23 @@ func (b *Budget) ToReleaseEarly(needed int, load Load) int {
 }
 
 // IsShort reports whether memory is so short that compression is worth its cost.
-func (b *Budget) IsShort(load Load) bool { return b.Used(load) > b.limit/2 }
+func (b *Limiter) IsShort(load Load) bool { return b.Used(load) > b.limit/2 }
 
 // UncompressedDueSoon returns how much memory spans that are due soon may take as they came, even when it is short.
 // It fits between relieveAbove and refuseAbove.
-func (b *Budget) UncompressedDueSoon() int { return b.limit / 10 }
+func (b *Limiter) UncompressedDueSoon() int { return b.limit / 10 }
 
 // UncompressedDueLater is the same for other spans. With it, a trace whose spans come close together is compressed once at most.
-func (b *Budget) UncompressedDueLater() int { return min(8<<20, b.limit/16) }
+func (b *Limiter) UncompressedDueLater() int { return min(8<<20, b.limit/16) }
 
 // UncompressedOutput is the same for batches that wait their turn to be sent.
-func (b *Budget) UncompressedOutput() int { return b.limit / 16 }
+func (b *Limiter) UncompressedOutput() int { return b.limit / 16 }
 
 // MaxNonGenAIHistory bounds the histories of traces with no GenAI span.
-func (b *Budget) MaxNonGenAIHistory() int { return b.limit / 16 }
+func (b *Limiter) MaxNonGenAIHistory() int { return b.limit / 16 }
 
 // MaxRestoredHistory bounds what start-up reads back from storage.
-func (b *Budget) MaxRestoredHistory() int { return b.relieveAbove() }
+func (b *Limiter) MaxRestoredHistory() int { return b.relieveAbove() }
 
 // MaxStoredHistory bounds the disk that histories take.
-func (b *Budget) MaxStoredHistory() int { return 2 * b.limit }
+func (b *Limiter) MaxStoredHistory() int { return 2 * b.limit }

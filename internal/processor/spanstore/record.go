@@ -26,12 +26,13 @@ const (
 	releaseTime   = 2
 	releaseTrace  = 3
 
-	traceID        = 1
-	traceSerial    = 2
-	traceEarly     = 3
-	traceRestarted = 4
-	traceBefore    = 5
-	traceAfter     = 6
+	traceID         = 1
+	traceSerial     = 2
+	traceEarly      = 3
+	traceRestarted  = 4
+	traceBefore     = 5
+	traceAfter      = 6
+	traceRebalanced = 7
 
 	historyFacts      = 1
 	historyParts      = 2
@@ -157,7 +158,8 @@ func encodeRelease(release *Release) []byte {
 	var trace, scratch message
 	for i := range release.Traces {
 		t := &release.Traces[i]
-		trace = trace[:0].bytes(traceID, t.ID[:]).number(traceEarly, uint64(t.Early)).flag(traceRestarted, t.Restarted)
+		trace = trace[:0].bytes(traceID, t.ID[:]).number(traceEarly, uint64(t.Early))
+		trace = trace.flag(traceRestarted, t.Divided == facts.ByRestart).flag(traceRebalanced, t.Divided == facts.ByRebalance)
 		for _, serial := range t.Serials {
 			trace = trace.number(traceSerial, serial)
 		}
@@ -201,7 +203,9 @@ func decodeTrace(m message) (t Trace, err error) {
 		case traceEarly:
 			t.Early = facts.Incomplete(f.number)
 		case traceRestarted:
-			t.Restarted = f.number != 0
+			t.Divided = facts.ByRestart
+		case traceRebalanced:
+			t.Divided = facts.ByRebalance
 		case traceBefore:
 			t.Before, err = decodeHistory(f.bytes)
 		case traceAfter:

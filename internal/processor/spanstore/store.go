@@ -45,11 +45,11 @@ func key(prefix string, serial uint64) string {
 // Trace is one trace's part in a release.
 type Trace struct {
 	ID pcommon.TraceID
-	// Serials, Early, Restarted and Before are what the judge was given.
-	Serials   []uint64
-	Early     facts.Incomplete
-	Restarted bool
-	Before    history.History
+	// Serials, Early, Divided and Before are what the judge was given.
+	Serials []uint64
+	Early   facts.Incomplete
+	Divided facts.Incomplete
+	Before  history.History
 	// After is the trace's history from then on.
 	After history.History
 }
@@ -75,7 +75,7 @@ func (r *Release) parts() (all []uint64) {
 	return all
 }
 
-// Trim lets go of all that Finish does not need. A release that waits for delivery is outside the budget.
+// Trim lets go of all that Finish does not need. A release that waits for delivery is outside the memory limit.
 func (r *Release) Trim() {
 	if r.size > 0 {
 		r.Traces = nil

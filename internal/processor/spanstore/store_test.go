@@ -54,7 +54,7 @@ func (r *recovered) put(t *testing.T, id byte, content string) *Release {
 	parts := []pack.Part{{ID: pcommon.TraceID{id}, Chunk: pack.Packed([]byte(content))}}
 	require.NoError(t, r.Put(t.Context(), owner, parts))
 	return &Release{Tenant: owner, At: time.Unix(0, time.Now().UnixNano()), Traces: []Trace{{
-		ID: parts[0].ID, Serials: []uint64{parts[0].Serial}, Early: facts.ByMaxAge, Restarted: true,
+		ID: parts[0].ID, Serials: []uint64{parts[0].Serial}, Early: facts.ByMaxAge, Divided: facts.ByRebalance,
 		Before: history.History{Parts: 1}, After: history.History{Facts: []byte(content), Parts: 2, Incomplete: facts.ByMemory, GenAI: true, Lost: true},
 	}}}
 }

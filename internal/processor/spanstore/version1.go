@@ -75,7 +75,7 @@ func decodeReleaseV1(record []byte, overrides []uint32) (*Release, error) {
 		var t Trace
 		copy(t.ID[:], r.bytes())
 		if t.Early = facts.Incomplete(r.number()); t.Early == facts.ByRestart {
-			t.Early, t.Restarted = 0, true
+			t.Early, t.Divided = 0, facts.ByRestart
 		}
 		t.Before, t.After = r.history(overrides), r.history(overrides)
 		for range r.count() {

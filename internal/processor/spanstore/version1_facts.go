@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // In version 1, a mask says which of these groups of fields a span has.
@@ -80,11 +81,11 @@ func (r *factsReaderV1) time(base pcommon.Timestamp) pcommon.Timestamp {
 	return base + pcommon.Timestamp(protowire.DecodeZigZag(r.number()))
 }
 
-func (r *factsReaderV1) usage() (usage facts.Usage) {
-	for c := facts.Input; c <= facts.Reasoning; c++ {
-		usage[c] = int64(r.number())
+func (r *factsReaderV1) usage() (tokens usage.Tokens) {
+	for c := usage.Input; c <= usage.Reasoning; c++ {
+		tokens[c] = int64(r.number())
 	}
-	return usage
+	return tokens
 }
 
 func (r *factsReaderV1) all(yield func(*facts.Span) bool) {
@@ -122,7 +123,7 @@ func (r *factsReaderV1) span(previous *facts.Span) *facts.Span {
 	}
 	if groups&hasRequests != 0 {
 		for range r.count() {
-			s.Requests = append(s.Requests, facts.Request{ID: r.text(), Name: r.text(), Arguments: r.digest(), Optional: r.number() != 0})
+			s.Requests = append(s.Requests, facts.ToolRequest{ID: r.text(), Name: r.text(), Arguments: r.digest(), Optional: r.number() != 0})
 		}
 	}
 	if groups&hasReports != 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
 )
 
@@ -151,7 +152,7 @@ func evidence(c *model.Call) string {
 }
 
 func (t *Terminal) arithmetic(trace *model.Trace, folded map[string]bool) {
-	var reported, billed, moreReported, moreBilled facts.Usage
+	var reported, billed, moreReported, moreBilled usage.Tokens
 	more := 0
 	const columns = "  %15s  %15s  %s"
 	t.heading("Tokens (input/output)")
@@ -179,9 +180,9 @@ func whyItBills(trace *model.Trace, n *model.Node) string {
 	switch m := n.ModelCall; {
 	case !n.Usage.Any():
 		return "no span has its counts"
-	case n.Bill[facts.Input] > n.Usage[facts.Input]:
+	case n.Bill[usage.Input] > n.Usage[usage.Input]:
 		return "bills, with the tokens that its input leaves out"
-	case n.Bill[facts.Output] > n.Usage[facts.Output]:
+	case n.Bill[usage.Output] > n.Usage[usage.Output]:
 		return "bills, with the tokens that its output leaves out"
 	case m != nil && n.Rollup != nil:
 		return "reports a running total, and bills its own share"

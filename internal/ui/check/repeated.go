@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // billedCalls are the model calls that bill, kept to find those that two traces record.
@@ -23,7 +24,7 @@ type billedCall struct {
 func (b *billedCalls) add(t *model.Trace, index int) {
 	for _, m := range t.ModelCalls {
 		n := m.Spans[0]
-		call := billedCall{tokens: [2]int64{n.Bill[facts.Input], n.Bill[facts.Output]}, start: m.Start, end: m.End, trace: index, scope: n.Scope}
+		call := billedCall{tokens: [2]int64{n.Bill[usage.Input], n.Bill[usage.Output]}, start: m.Start, end: m.End, trace: index, scope: n.Scope}
 		if m.ResponseID != "" {
 			call.response = facts.Digest(m.ResponseID)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Report is the result of a check. Its JSON names are API.
@@ -173,7 +174,7 @@ func describe(t judged) Trace {
 	}
 	start := first.Start
 	for _, n := range t.Nodes {
-		start, d.InputTokens, d.OutputTokens = min(start, n.Start), d.InputTokens+n.Bill[facts.Input], d.OutputTokens+n.Bill[facts.Output]
+		start, d.InputTokens, d.OutputTokens = min(start, n.Start), d.InputTokens+n.Bill[usage.Input], d.OutputTokens+n.Bill[usage.Output]
 	}
 	if d.Start = start.AsTime(); t.isPriced {
 		d.Costs = &Costs{}

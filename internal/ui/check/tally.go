@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // tally adds up traces by name.
@@ -37,8 +38,8 @@ func (t tally) add(trace judged, number int, nameOf func(*facts.Span) string) {
 		span := &trace.spans[i]
 		g := of(span)
 		g.Spans++
-		g.PlainInputTokens += span.Arrived.Usage[facts.Input]
-		g.PlainOutputTokens += span.Arrived.Usage[facts.Output]
+		g.PlainInputTokens += span.Arrived.Usage[usage.Input]
+		g.PlainOutputTokens += span.Arrived.Usage[usage.Output]
 	}
 	if !trace.HasGenAI {
 		return
@@ -48,11 +49,11 @@ func (t tally) add(trace judged, number int, nameOf func(*facts.Span) string) {
 	}
 	for _, n := range trace.Nodes {
 		g := of(n.Span)
-		g.InputTokens += n.Bill[facts.Input]
-		g.OutputTokens += n.Bill[facts.Output]
-		g.CacheReadTokens += n.Bill[facts.CacheRead]
-		g.CacheWriteTokens += n.Bill[facts.CacheWrite]
-		g.ReasoningTokens += n.Bill[facts.Reasoning]
+		g.InputTokens += n.Bill[usage.Input]
+		g.OutputTokens += n.Bill[usage.Output]
+		g.CacheReadTokens += n.Bill[usage.CacheRead]
+		g.CacheWriteTokens += n.Bill[usage.CacheWrite]
+		g.ReasoningTokens += n.Bill[usage.Reasoning]
 	}
 	for _, q := range trace.quotes {
 		of(q.node.Span).addQuote(q)

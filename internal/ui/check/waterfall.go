@@ -11,6 +11,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
 )
 
@@ -139,8 +140,8 @@ var kinds = map[facts.Role]string{facts.Agent: "agent", facts.Model: "model", fa
 
 func kindOf(n *model.Node) string { return cmp.Or(kinds[n.Role], "other") }
 
-func inAndOut(usage facts.Usage) string {
-	return display.Number(usage[facts.Input]) + "/" + display.Number(usage[facts.Output])
+func inAndOut(tokens usage.Tokens) string {
+	return display.Number(tokens[usage.Input]) + "/" + display.Number(tokens[usage.Output])
 }
 
 func changes(n *model.Node) (list []string) {

@@ -6,7 +6,37 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
+
+var langfuse = emitter{
+	spans: []Dialect{
+		{
+			Name:  "Langfuse",
+			Match: Match{Attribute: list{"langfuse.observation.type"}},
+			Role: Roles{
+				From:      "langfuse.observation.type",
+				Agent:     list{"agent"},
+				Model:     list{"generation"},
+				Embedding: list{"embedding"},
+				Tool:      list{"tool"},
+				Chain:     list{"chain"},
+			},
+			Keys: Keys{
+				Cost:          list{"langfuse.observation.cost_details"},
+				Model:         list{"langfuse.observation.model.name"},
+				Provider:      list{"langfuse.observation.metadata.ls_provider"},
+				Response:      list{"langfuse.observation.output"},
+				ToolArguments: list{"langfuse.observation.input"},
+				ToolResult:    list{"langfuse.observation.output"},
+			},
+			FailedWhen:   list{"langfuse.observation.level=ERROR"},
+			hasInternals: true,
+			classify:     classifyLangfuse,
+			quirk:        readLangfuse,
+		},
+	},
+}
 
 // In JavaScript, LangGraph's nodes are plain spans.
 func classifyLangfuse(s *span) {
@@ -35,13 +65,13 @@ func (s *span) readLangfuseClasses(details gjson.Result) {
 		if class, known := providerNames[name]; !valid || value.Type != gjson.Number || known && (class == class.Total() || class == total) {
 			return true
 		}
-		whole, subset := facts.Input, facts.Input
+		whole, subset := usage.Input, usage.Input
 		switch {
 		case name == "input":
-			c.set(facts.Input, count)
+			c.set(usage.Input, count)
 			return true
 		case name == "output":
-			c.set(facts.Output, count)
+			c.set(usage.Output, count)
 			return true
 		case name == "total":
 			c.set(total, count)
@@ -50,49 +80,49 @@ func (s *span) readLangfuseClasses(details gjson.Result) {
 			lasting += count
 			return true
 		case containsAny(name, "cache_creation", "cache_write"):
-			subset = facts.CacheWrite
+			subset = usage.CacheWrite
 		case containsAny(name, "cache_read", "cached"):
-			subset = facts.CacheRead
+			subset = usage.CacheRead
 		case containsAny(name, "reasoning", "thought"):
-			whole, subset = facts.Output, facts.Reasoning
+			whole, subset = usage.Output, usage.Reasoning
 		case containsAny(name, "output", "completion"):
-			whole = facts.Output
+			whole = usage.Output
 		}
-		if subset != facts.Input {
+		if subset != usage.Input {
 			c.set(subset, count)
 		}
-		if subset == facts.CacheWrite {
+		if subset == usage.CacheWrite {
 			writes += count
 		}
 		if containsAny(name, "input", "prompt", "output", "completion") && !strings.HasPrefix(name, "prompt_details") && !strings.HasPrefix(name, "completion_details") {
 			named[whole] += count
-		} else if subset != facts.Input {
+		} else if subset != usage.Input {
 			unnamed[whole] = max(unnamed[whole], count)
 		}
 		return true
 	})
 	if lasting > writes {
-		c.set(facts.CacheWrite, lasting)
-		named[facts.Input] += lasting - writes
+		c.set(usage.CacheWrite, lasting)
+		named[usage.Input] += lasting - writes
 	}
-	usage := c.usage()
-	input, output := usage[facts.Input], usage[facts.Output]
-	inputs := [...]int64{input + named[0], input, input + usage.Cached(), input + named[0] + unnamed[0]}
+	tokens := c.tokens()
+	input, output := tokens[usage.Input], tokens[usage.Output]
+	inputs := [...]int64{input + named[0], input, input + tokens.Cached(), input + named[0] + unnamed[0]}
 	outputs := [...]int64{output + named[1], output, output + named[1] + unnamed[1]}
-	settle := func(in, out int64) {
-		if s.usage.cacheApart = in-usage.Cached() >= input; s.usage.cacheApart {
-			in -= usage.Cached()
+	accept := func(in, out int64) {
+		if s.usage.cacheApart = in-tokens.Cached() >= input; s.usage.cacheApart {
+			in -= tokens.Cached()
 		}
-		c.set(facts.Input, in)
-		c.set(facts.Output, out)
+		c.set(usage.Input, in)
+		c.set(usage.Output, out)
 	}
 	for _, in := range inputs {
 		for _, out := range outputs {
 			if in+out == c.values[total] {
-				settle(in, out)
+				accept(in, out)
 				return
 			}
 		}
 	}
-	settle(inputs[0], outputs[0])
+	accept(inputs[0], outputs[0])
 }

@@ -23,14 +23,14 @@ import (
 
 // twins release the same parts, one as the processor does and one always beside the whole history.
 type twins struct {
-	t              *testing.T
-	settled, whole *releaser
-	// parts counts the releases, and spared those that did not read the settled spans.
+	t                *testing.T
+	compacted, whole *releaser
+	// parts counts the releases, and spared those that did not read the compacted spans.
 	parts, spared int
 }
 
 func newTwins(t *testing.T, settings judge.Settings) *twins {
-	return &twins{t: t, settled: newReleaser(t, settings), whole: newReleaser(t, settings)}
+	return &twins{t: t, compacted: newReleaser(t, settings), whole: newReleaser(t, settings)}
 }
 
 func (w *twins) release(spans agenttest.Spans, cut facts.Incomplete) agenttest.Spans {
@@ -38,13 +38,13 @@ func (w *twins) release(spans agenttest.Spans, cut facts.Incomplete) agenttest.S
 		return nil
 	}
 	w.whole.history = w.whole.history.Joined()
-	before := w.settled.history.Blocks
-	require.Equal(w.t, w.whole.awaits(spans), w.settled.awaits(spans), "part %d", w.parts)
-	want, got := w.whole.release(spans, cut), w.settled.release(spans, cut)
+	before := w.compacted.history.Blocks
+	require.Equal(w.t, w.whole.awaits(spans), w.compacted.awaits(spans), "part %d", w.parts)
+	want, got := w.whole.release(spans, cut), w.compacted.release(spans, cut)
 	require.Equal(w.t, want.Canonical(), got.Canonical(), "part %d", w.parts)
-	require.Equal(w.t, w.whole.last.Verdict, w.settled.last.Verdict, "part %d", w.parts)
+	require.Equal(w.t, w.whole.last.Verdict, w.compacted.last.Verdict, "part %d", w.parts)
 	w.parts++
-	if after := w.settled.history.Blocks; before != nil && after != nil && (after == before || after.Earlier == before) {
+	if after := w.compacted.history.Blocks; before != nil && after != nil && (after == before || after.Earlier == before) {
 		w.spared++
 	}
 	return got
@@ -168,7 +168,7 @@ func TestLateTurnsAreJudgedAsBesideTheWholeHistory(t *testing.T) {
 		})
 		parts, spared = parts+w.parts, spared+w.spared
 	}
-	t.Logf("%d of %d parts were judged without the settled spans", spared, parts)
+	t.Logf("%d of %d parts were judged without the compacted spans", spared, parts)
 	assert.Greater(t, spared, parts/8)
 }
 
@@ -190,7 +190,7 @@ func TestLongRunKeepsFewSpansRecentAndForgetsNone(t *testing.T) {
 				b.Add(agent, "tool", 1000*turn+500, 1000*turn+900, agenttest.Tool(request.Name, request.ID))
 				out = append(out, w.release(b.Spans[len(b.Spans)-2:], 0)...)
 			}
-			assert.Less(t, len(w.settled.history.Facts), w.settled.history.Len()/6)
+			assert.Less(t, len(w.compacted.history.Facts), w.compacted.history.Len()/6)
 			assert.Greater(t, w.spared, turns/3)
 			assert.Empty(t, w.release(b.Spans[1:3], 0), "a resend")
 			out = append(out, w.release(b.Spans[:1], 0)...)

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// settleEvery is by how many spans a history's recent part grows between attempts to settle some.
-	settleEvery = 64
+	// compactEvery is by how many spans a history's recent part grows between attempts to compact some.
+	compactEvery = 64
 	// maxRecentBytes bounds the recent part of a history with no GenAI span.
 	maxRecentBytes = 4 << 10
 )
@@ -22,18 +22,18 @@ const (
 func (w weight) inRun() model.Note    { return model.Note(w) }
 func (w weight) anywhere() model.Note { return model.Note(w + weighsViolated + 1) }
 
-// settledWeight returns the heaviest finding on settled spans that has a say in the verdict.
-func (e *Evaluation) settledWeight() weight {
-	if e.Settled == nil {
+// compactedWeight returns the heaviest finding on compacted spans that has a say in the verdict.
+func (e *Evaluation) compactedWeight() weight {
+	if e.Compacted == nil {
 		return weighsNothing
 	}
 	_, leaving := e.leavingRuns()
 	for w := weighsViolated; w > weighsNothing; w-- {
-		if e.Settled.Has(w.inRun(), nil) || len(leaving) == 0 && e.Settled.Has(w.anywhere(), nil) {
+		if e.Compacted.Has(w.inRun(), nil) || len(leaving) == 0 && e.Compacted.Has(w.anywhere(), nil) {
 			return w
 		}
 		for run := range leaving {
-			if e.Settled.Has(w.inRun(), run) {
+			if e.Compacted.Has(w.inRun(), run) {
 				return w
 			}
 		}
@@ -41,18 +41,18 @@ func (e *Evaluation) settledWeight() weight {
 	return weighsNothing
 }
 
-// shouldSettle reports whether the release should try to settle spans. Most traces leave once, and never need it.
-func (t *Trace) shouldSettle() bool {
+// shouldCompact reports whether the release should try to compact spans. Most traces leave once, and never need it.
+func (t *Trace) shouldCompact() bool {
 	before := &t.input.History
-	if before.Parts == 0 || len(t.facts) < settleEvery {
+	if before.Parts == 0 || len(t.facts) < compactEvery {
 		return false
 	}
-	return before.Parts == 1 || before.Blocks != nil && t.model.Settled == nil || len(t.facts)/settleEvery > t.released/settleEvery
+	return before.Parts == 1 || before.Blocks != nil && t.model.Compacted == nil || len(t.facts)/compactEvery > t.released/compactEvery
 }
 
-// settle moves the older of a history's recent spans into a block. The judge's open trace is then no longer valid.
-func (j *Judge) settle(id pcommon.TraceID, h history.History) history.History {
-	rebuilt := j.build(Input{ID: id, History: h}, h.Settled).model
+// compact moves the older of a history's recent spans into a block. The judge's open trace is then no longer valid.
+func (j *Judge) compact(id pcommon.TraceID, h history.History) history.History {
+	rebuilt := j.build(Input{ID: id, History: h}, h.Compacted).model
 	if rebuilt == nil {
 		return h
 	}
@@ -62,18 +62,18 @@ func (j *Judge) settle(id pcommon.TraceID, h history.History) history.History {
 	}
 	runs, blamesAbsence := e.Runs(), false
 	for i := range e.Findings {
-		if f := &e.Findings[i]; cut.Settles(f.Node) {
+		if f := &e.Findings[i]; cut.Compacts(f.Node) {
 			cut.Note(weightOf(f).inRun(), runs[f.Node.Position()])
 			cut.Note(weightOf(f).anywhere(), nil)
 			blamesAbsence = blamesAbsence || f.Rule.Absence || f.Rule == rules.AgentUsageLow || f.Rule == rules.UsageUncertain
 		}
 	}
-	h.Settled = cut.Settle()
-	h.Settled.BlamesAbsence = h.Settled.BlamesAbsence || blamesAbsence
+	h.Compacted = cut.Compact()
+	h.Compacted.BlamesAbsence = h.Compacted.BlamesAbsence || blamesAbsence
 
 	var older, recent []*facts.Span
 	for n := range rebuilt.All {
-		if cut.Settles(n) {
+		if cut.Compacts(n) {
 			older = append(older, n.Span)
 		} else {
 			recent = append(recent, n.Span)

@@ -9,14 +9,14 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
 
-// Settled stands in for the older spans of a long history, so that late spans need not be judged beside them all.
+// Compacted stands in for the older spans of a long history, so that late spans need not be judged beside them all.
 // It lists each way in which other spans could bear on those, or those on others. Where one
 // applies, the whole history is read. So it changes what judging costs, and never the result.
-type Settled struct {
+type Compacted struct {
 	// end is when the last of the spans ended.
 	end  pcommon.Timestamp
 	keys keySet
-	// historyLost is what held when the spans were settled. unbalanced is set if one billed in another's place.
+	// historyLost is what held when the spans were compacted. unbalanced is set if one billed in another's place.
 	historyLost, unbalanced bool
 	awaits                  bool
 	// LacksAgent is set if a GenAI span does.
@@ -28,7 +28,7 @@ type Settled struct {
 type keyKind uint8
 
 const (
-	// isSpan is the id of a settled span, and isWanted one that they or their ancestors refer to.
+	// isSpan is the id of a compacted span, and isWanted one that they or their ancestors refer to.
 	isSpan keyKind = iota
 	isWanted
 	isResponse
@@ -47,11 +47,11 @@ const (
 	isNoted = isAnswered + keyKind(facts.Unknown) + 1
 )
 
-// Note is something that the caller has found in the settled spans of a run.
+// Note is something that the caller has found in the compacted spans of a run.
 type Note uint8
 
 // Has reports whether the note was made on the run, which may be nil.
-func (s *Settled) Has(note Note, run *Node) bool { return s.keys.has(noteKey(note, run)) }
+func (s *Compacted) Has(note Note, run *Node) bool { return s.keys.has(noteKey(note, run)) }
 
 func noteKey(note Note, run *Node) key { return idKey(isNoted+keyKind(note), idOf(run)) }
 
@@ -63,28 +63,28 @@ func idOf(n *Node) (id pcommon.SpanID) {
 }
 
 // Bytes returns the memory that it takes.
-func (s *Settled) Bytes() int { return 256 + s.keys.bytes() }
+func (s *Compacted) Bytes() int { return 256 + s.keys.bytes() }
 
 // Note notes something of a run, which may be nil.
 func (c *Cut) Note(note Note, run *Node) { c.keys = append(c.keys, noteKey(note, run)) }
 
-// Settle returns what stands in for the spans that the cut settles, and for those that were settled before.
-func (c *Cut) Settle() *Settled {
-	s := &Settled{historyLost: c.HistoryLost}
-	if c.Settled != nil {
-		*s = *c.Settled
+// Compact returns what stands in for the spans that the cut compacts, and for those that were compacted before.
+func (c *Cut) Compact() *Compacted {
+	s := &Compacted{historyLost: c.HistoryLost}
+	if c.Compacted != nil {
+		*s = *c.Compacted
 	}
 	for n := range c.All {
 		c.noteSpan(s, n)
 	}
 	for _, m := range c.ModelCalls {
-		if c.Settles(m.Spans[0]) {
+		if c.Compacts(m.Spans[0]) {
 			c.noteModelCall(m)
 			s.awaits = s.awaits || m.Unanswered
 		}
 	}
 	for _, call := range c.Calls {
-		if c.Settles(call.Subject()) {
+		if c.Compacts(call.Subject()) {
 			c.noteCall(call)
 			s.awaits, s.BlamesAbsence = s.awaits || call.LacksSpan(), s.BlamesAbsence || call.LacksSpan()
 		}
@@ -102,17 +102,17 @@ func (c *Cut) noteText(kind keyKind, texts ...string) {
 }
 
 func (c *Cut) noteLoop(kind keyKind, loop *Loop) {
-	if loop.Owner == nil || !c.Settles(loop.Owner) {
+	if loop.Owner == nil || !c.Compacts(loop.Owner) {
 		c.keys = append(c.keys, idKey(kind, idOf(loop.Owner)))
 	}
 }
 
-func (c *Cut) noteSpan(s *Settled, n *Node) {
+func (c *Cut) noteSpan(s *Compacted, n *Node) {
 	inTree := n.Loop != nil
-	if inTree && c.extents[n.order].from < c.at && (n.Up == nil || !c.Settles(n.Up)) {
+	if inTree && c.extents[n.order].from < c.at && (n.Up == nil || !c.Compacts(n.Up)) {
 		c.keys = append(c.keys, idKey(isWanted, n.Parent))
 	}
-	if !c.Settles(n) {
+	if !c.Compacts(n) {
 		return
 	}
 	c.keys = append(c.keys, idKey(isSpan, n.ID))
@@ -168,9 +168,9 @@ func (m *ModelCall) asksInVain() bool {
 	return !m.Loop().agentic && (len(m.Requests) > 0 || m.is(facts.AsksForTools))
 }
 
-// NeedsSettled reports whether the trace might be judged otherwise if it had its settled spans.
-func (t *Trace) NeedsSettled() bool {
-	s := t.Settled
+// NeedsCompacted reports whether the trace might be judged otherwise if it had its compacted spans.
+func (t *Trace) NeedsCompacted() bool {
+	s := t.Compacted
 	if t.HistoryLost != s.historyLost || t.Partial && !t.HistoryLost && s.BlamesAbsence || t.netted && s.unbalanced {
 		return true
 	}
@@ -182,15 +182,15 @@ func (t *Trace) NeedsSettled() bool {
 	return slices.ContainsFunc(t.Nodes, s.touchesSpan) || slices.ContainsFunc(t.ModelCalls, s.touchesModelCall) || slices.ContainsFunc(t.Calls, s.touchesCall)
 }
 
-func (s *Settled) hasText(kind keyKind, text string) bool {
+func (s *Compacted) hasText(kind keyKind, text string) bool {
 	return text != "" && s.keys.has(textKey(kind, text))
 }
 
-func (s *Settled) hasLoop(kind keyKind, loop *Loop) bool {
+func (s *Compacted) hasLoop(kind keyKind, loop *Loop) bool {
 	return s.keys.has(idKey(kind, idOf(loop.Owner)))
 }
 
-func (s *Settled) touchesSpan(n *Node) bool {
+func (s *Compacted) touchesSpan(n *Node) bool {
 	if n.reachesFar() || n.Up == nil && !n.Parent.IsEmpty() && s.keys.has(idKey(isSpan, n.Parent)) {
 		return true
 	}
@@ -217,18 +217,18 @@ func (s *Settled) touchesSpan(n *Node) bool {
 	return false
 }
 
-func (s *Settled) touchesModelCall(m *ModelCall) bool {
+func (s *Compacted) touchesModelCall(m *ModelCall) bool {
 	return s.hasText(isResponse, m.ResponseID) || m.asksInVain() && s.hasLoop(isAgentic, m.Loop())
 }
 
-func (s *Settled) touchesCall(c *Call) bool {
+func (s *Compacted) touchesCall(c *Call) bool {
 	return s.hasText(isCallID, c.ID) || slices.ContainsFunc(c.Executions, func(e *Execution) bool {
 		return e.id() != c.ID && s.hasText(isCallID, e.id()) || !e.plainlyAnswers(c.Request) && s.hasText(isOpenTool, e.name)
 	})
 }
 
 // plainlyAnswers reports whether no older request could fit the execution better.
-func (e *Execution) plainlyAnswers(r *Request) bool {
+func (e *Execution) plainlyAnswers(r *ToolRequest) bool {
 	if r == nil || e.name != r.Name || e.Head().Loop != r.By.Loop() {
 		return false
 	}

@@ -1,0 +1,40 @@
+package dialect
+
+import (
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+var liteLLM = emitter{
+	spans: []Dialect{
+		{
+			Name: "LiteLLM",
+			Match: Match{
+				Scope:     "litellm",
+				SpanName:  list{"litellm_request"},
+				Attribute: list{attr.Operation + "=acompletion", attr.Operation + "=completion"},
+			},
+			Role: Roles{
+				From:      attr.Operation,
+				Model:     list{"completion", "acompletion", "atext_completion", "responses", "aresponses", "anthropic_messages"},
+				Embedding: list{"aembedding"},
+			},
+			classify: classifyLiteLLM,
+			quirk:    readLiteLLM,
+		},
+	},
+}
+
+// LiteLLM omits the operation with content off.
+func classifyLiteLLM(s *span) {
+	if s.source.Name() == "litellm_request" {
+		s.Role = facts.Model
+	}
+}
+
+func readLiteLLM(s *span) {
+	if s.isModelCall() {
+		// These have no id, and are numbered by call rather than by choice.
+		s.readFlatRequests("gen_ai.completion.", flatShape{".function_call.id", ".function_call.name", ".function_call.arguments"})
+	}
+}

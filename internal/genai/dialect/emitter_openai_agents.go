@@ -1,0 +1,47 @@
+package dialect
+
+import (
+	"strings"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+var openAIAgents = emitter{
+	spans: []Dialect{
+		{
+			Name: "OpenAI Agents",
+			Match: Match{
+				Scope:     ".*openai.agents.*",
+				SpanName:  list{"handoff to *"},
+				Attribute: list{attr.Operation + "=agent_handoff"},
+			},
+			Role:  Roles{From: attr.Operation, Tool: list{"agent_handoff"}},
+			quirk: readOpenAIAgents,
+		},
+	},
+	refusals: []refusal{
+		{"Tool execution was not approved.", facts.Rejected},
+	},
+}
+
+func readOpenAIAgents(s *span) {
+	if s.Role != facts.Tool {
+		return
+	}
+	if target, named := strings.CutPrefix(s.source.Name(), "handoff to "); named || s.str(attr.Operation) == "agent_handoff" {
+		// The request is named after the target, unless the application renames it.
+		if s.Name, s.Arguments, s.Traits = "", 0, s.Traits|facts.Handoff; named {
+			s.Name = "transfer_to_" + strings.ReplaceAll(target, " ", "_")
+		}
+		return
+	}
+	// In Python, a call that needs approval gets a span with its arguments and no result, and does not run.
+	const approvalCheck = 20e6 // In nanoseconds. A tool that was cancelled has no result either, but it took time.
+	lacksResult := s.find("output.value") == nil && s.find("gen_ai.tool.call.result") == nil
+	if lacksResult && s.Arguments != 0 && !s.Is(facts.Failed) && s.End-s.Start < approvalCheck &&
+		(s.scope.Name() == "openinference.instrumentation.openai_agents" || s.scope.Name() == "opentelemetry.instrumentation.genai.openai_agents") {
+		s.Role = facts.Step
+		s.answer(facts.Answer{ID: s.CallID, Name: s.Name, Outcome: facts.Unresolved})
+	}
+}

@@ -1,0 +1,100 @@
+package usage
+
+import (
+	"encoding/binary"
+	"iter"
+)
+
+// Detail has the counts of the units beyond Tokens. Most requests have none, so it is
+// kept as text: pairs of a unit's number and a varint, in order of unit. That form is stored.
+type Detail string
+
+// Usage is all that a request used.
+type Usage struct {
+	Tokens
+	Detail Detail
+}
+
+// Counts has a count for every unit. It is for arithmetic, and too large to keep.
+type Counts [Units]int64
+
+// All yields the units that have a count, in order. It passes over those of a later release.
+func (d Detail) All() iter.Seq2[Unit, int64] {
+	return func(yield func(Unit, int64) bool) {
+		for rest := []byte(d); len(rest) > 1; {
+			unit := Unit(rest[0])
+			count, size := binary.Varint(rest[1:])
+			if size <= 0 || unit < Units && !yield(unit, count) {
+				return
+			}
+			rest = rest[1+size:]
+		}
+	}
+}
+
+// Counts returns the count of every unit.
+func (u Usage) Counts() (counts Counts) {
+	copy(counts[:], u.Tokens[:])
+	for unit, count := range u.Detail.All() {
+		counts[unit] = count
+	}
+	return counts
+}
+
+// Usage is the reverse of Usage.Counts.
+func (c *Counts) Usage() (u Usage) {
+	var detail []byte
+	for unit := copy(u.Tokens[:], c[:]); unit < len(c); unit++ {
+		if c[unit] != 0 {
+			detail = binary.AppendVarint(append(detail, byte(unit)), c[unit])
+		}
+	}
+	u.Detail = Detail(detail)
+	return u
+}
+
+// Any reports whether any count is recorded.
+func (u *Usage) Any() bool { return *u != Usage{} }
+
+// Add adds so many times the other. Times may be negative.
+func (u *Usage) Add(other Usage, times int64) {
+	for unit := range u.Tokens {
+		u.Tokens[unit] += times * other.Tokens[unit]
+	}
+	if other.Detail == "" {
+		return
+	}
+	counts := u.Counts()
+	for unit, count := range other.Detail.All() {
+		counts[unit] += times * count
+	}
+	*u = counts.Usage()
+}
+
+// Less returns what the other does not explain.
+func (u Usage) Less(other Usage) Usage {
+	counts, explained := u.Counts(), other.Counts()
+	for unit := range counts {
+		counts[unit] = max(0, counts[unit]-explained[unit])
+	}
+	rest := counts.Usage()
+	rest.Clip()
+	return rest
+}
+
+// Clip shrinks each count to fit inside the units of Tokens that it is a part of.
+func (u *Usage) Clip() {
+	u.Tokens.Clip()
+	if u.Detail == "" {
+		return
+	}
+	counts := u.Counts()
+	for unit := range u.Detail.All() {
+		for whole := range Unit(len(u.Tokens)) {
+			if unit.IsIn(whole) {
+				counts[unit] = min(counts[unit], counts[whole])
+			}
+		}
+	}
+	*u = counts.Usage()
+}
