@@ -23,6 +23,7 @@ import (
 // The action becomes repair: check makes no repairs, and nothing here drops.
 func loadPolicy(ctx context.Context, path, processorID string) (*judge.Policy, error) {
 	config := agentcontractprocessor.NewFactory().CreateDefaultConfig().(*agentcontractprocessor.Config)
+	config.TrustUpstream = true // The files are the user's own, unless the configuration says otherwise.
 	switch {
 	case path != "":
 		if err := readConfig(ctx, path, processorID, config); err != nil {

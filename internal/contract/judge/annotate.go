@@ -36,7 +36,7 @@ func (w *writer) annotateVerdict() {
 	marked := false
 	for i, n := range w.Nodes {
 		above := n.Up != nil && covered[n.Up.Position()]
-		covered[i] = above || !n.Released && n.IsGenAI()
+		covered[i] = above || !n.Released && (n.IsGenAI() || n.Is(facts.LooksLikeModel))
 		if covered[i] && !above {
 			w.span(n).Attributes().PutStr(attr.Verdict, string(w.Verdict))
 			marked = true
@@ -76,7 +76,7 @@ func (w *writer) annotateUsage() {
 			attributes.PutInt(attr.TotalOutput, n.Subtree[usage.Output]+n.Bill[usage.Output])
 		}
 		switch m := n.ModelCall; {
-		case n.Bill.Any():
+		case n.Bill.Any() || m != nil && n.Detail != "" && n == m.Biller():
 			if holder := w.Holder(n); holder != nil && !holder.Released {
 				attributes = w.span(holder).Attributes()
 			}
@@ -85,6 +85,7 @@ func (w *writer) annotateUsage() {
 					attributes.PutInt(attr.Billable[c], count)
 				}
 			}
+			w.annotateDetail(n, attributes)
 		case m != nil && m.UsageMissing && n == m.Spans[0] && !slices.ContainsFunc(m.Spans, isReleased):
 			attributes.PutBool(attr.UsageMissing, true)
 		default:
@@ -95,6 +96,19 @@ func (w *writer) annotateUsage() {
 		putKnown(attributes, attr.UsageModel, attribution.Model)
 		putKnown(attributes, attr.UsageAgent, attribution.Agent)
 		putKnown(attributes, attr.UsageResponseID, attribution.ResponseID)
+	}
+}
+
+func (w *writer) annotateDetail(n *model.Node, attributes pcommon.Map) {
+	if n.ModelCall != nil && slices.ContainsFunc(n.ModelCall.Spans, isReleased) {
+		return
+	}
+	for unit, count := range w.Used(n).Detail.All() {
+		if unit.Scale() == 1 {
+			attributes.PutInt(attr.BillableUnit+unit.String(), count)
+		} else {
+			attributes.PutDouble(attr.BillableUnit+unit.String(), float64(count)/float64(unit.Scale()))
+		}
 	}
 }
 

@@ -269,14 +269,12 @@ func TestRepairTakesTheCostOffADuplicate(t *testing.T) {
 	assert.Equal(t, b.Spans.Named("outer")["gen_ai.usage.cost"], whole(t, under(judge.Annotate), out).Named("outer")[attr.Original+"gen_ai.usage.cost"])
 }
 
-func TestDuplicateGetsZerosOrLosesItsCounts(t *testing.T) {
+func TestDuplicateLosesItsCountsAndSaysThatItHasNone(t *testing.T) {
 	b, settings := agenttest.NewBuilder(1), under(judge.Repair)
 	b.Add(b.Add(agenttest.Root, "outer", 0, 100, agenttest.Chat(100, 10)), "inner", 1, 99, agenttest.Chat(100, 10))
-	assert.Equal(t, int64(0), whole(t, settings, b.Spans).Named("outer")["gen_ai.usage.input_tokens"])
-
-	settings.RemoveDuplicateUsage = true
 	once := whole(t, settings, b.Spans)
 	assert.NotContains(t, once.Named("outer"), "gen_ai.usage.input_tokens")
+	assert.JSONEq(t, `{"input": 0, "output": 0}`, once.Named("outer")["langfuse.observation.usage_details"].(string))
 	assert.Equal(t, agenttest.Tokens{Input: 100, Output: 10}, once.PlainSum())
 	assert.Equal(t, once.Canonical(), whole(t, settings, once).Canonical())
 }

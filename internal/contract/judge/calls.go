@@ -39,6 +39,8 @@ func (w *writer) annotateCalls() {
 		attributes.PutStr(attr.CallOutcome, c.Outcome.String())
 		attributes.PutBool(attr.CallFailed, c.Failed)
 		attributes.PutInt(attr.CallAttempts, int64(len(c.Attempts)))
+		putKnown(attributes, attr.CallDecidedBy, c.DecidedBy.String())
+		putKnown(attributes, attr.CallMCPServer, c.MCPServer)
 		if c.Request != nil {
 			attributes.PutStr(attr.CallRequestedBy, c.Request.Span.ID.String())
 		}
@@ -63,7 +65,7 @@ func stateOf(c *model.Call) uint32 {
 // keyOf names a call by something that it keeps as more of its trace comes.
 func (w *writer) keyOf(c *model.Call) pcommon.SpanID {
 	if len(c.Executions) > 0 {
-		return c.Executions[0].Head().ID
+		return w.Key(c.Executions[0].Head())
 	}
 	return w.PlaceholderID(c.Request)
 }
@@ -85,7 +87,7 @@ func (e *Evaluation) lastWritten(c *model.Call, written map[pcommon.SpanID]writt
 		return last
 	}
 	for n := range c.Spans {
-		last = cmp.Or(written[n.ID], last)
+		last = cmp.Or(written[e.Key(n)], last)
 	}
 	if last.by == nil && c.Request != nil {
 		for id := range e.PlaceholderIDs(c.Request) {

@@ -30,7 +30,11 @@ func (w *writer) edit(n *model.Node, span pack.Span) {
 	}
 	if after.Usage != before.Usage {
 		edits := w.reader.UsageEdits(span.Span, span.Origin.Scope.Scope(), before.Usage, after.Usage)
-		editUsage(attributes, edits, n.Role == facts.Model && w.policy.writesZeros)
+		editUsage(attributes, edits)
+		if _, stated := attributes.Get(dialect.NoUsageKey); n.Role == facts.Model && !after.Usage.Any() && !stated {
+			takeOriginal(attributes, dialect.NoUsageKey)
+			attributes.PutStr(dialect.NoUsageKey, dialect.NoUsage)
+		}
 	}
 }
 
@@ -63,9 +67,11 @@ func editCallID(attributes pcommon.Map, aliases []string, id string) {
 	}
 }
 
-func editUsage(attributes pcommon.Map, edits []dialect.UsageEdit, keepZeros bool) {
+// editUsage writes no zeros. Some backends take the topmost span with counts, and would show the work beneath it as free.
+func editUsage(attributes pcommon.Map, edits []dialect.UsageEdit) {
 	for _, edit := range edits {
-		if takeOriginal(attributes, edit.Key); edit.IsCost || edit.Count == 0 && !keepZeros {
+		takeOriginal(attributes, edit.Key)
+		if edit.IsCost || edit.Count == 0 {
 			attributes.Remove(edit.Key)
 		} else {
 			attributes.PutInt(edit.Key, edit.Count)

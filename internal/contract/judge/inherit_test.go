@@ -60,7 +60,8 @@ func TestFactsForTheLedgerDoNotDependOnContent(t *testing.T) {
 	factsOf := func(arguments string) []facts.Span {
 		b := agenttest.NewBuilder(1)
 		agent := b.Add(agenttest.Root, "agent", 0, 900, agenttest.Agent("planner"))
-		b.Add(agent, "tool", 1, 2, agenttest.Tool("pay", "c1").With(agenttest.Attributes{"gen_ai.tool.call.arguments": arguments}))
+		b.Add(agent, "chat", 0, 1, agenttest.Chat(10, 1))
+		b.Add(agent, "tool", 2, 3, agenttest.Tool("pay", "c1").With(agenttest.Attributes{"gen_ai.tool.call.arguments": arguments}))
 		events := whole(t, under(judge.Annotate), b.Spans)[0].Events()
 		event := events.At(events.Len() - 1)
 		require.Equal(t, attr.Facts, event.Name())
@@ -68,7 +69,7 @@ func TestFactsForTheLedgerDoNotDependOnContent(t *testing.T) {
 		require.NoError(t, err)
 		spans, err := facts.Decode(nil, encoded)
 		require.NoError(t, err)
-		require.Len(t, spans, 2)
+		require.Len(t, spans, 3)
 		return spans
 	}
 	assert.Equal(t, factsOf(`{"pin":1234}`), factsOf(`{"pin":4321}`))

@@ -21,7 +21,7 @@ const (
 	listedPerEntry = 32
 )
 
-// factsGroup is spans of one resource. Its host carries their facts, and lends its dimensions to those that make no record.
+// factsGroup is spans of one resource. Its host carries their facts.
 type factsGroup struct {
 	host  *model.Node
 	nodes []*model.Node
@@ -30,6 +30,7 @@ type factsGroup struct {
 // annotateFacts adds the events that carry facts. With earlier, it includes the spans that left before any was GenAI.
 func (w *writer) annotateFacts(encoder *facts.Encoder, earlier bool) {
 	f := factsWriter{writer: w, encoder: encoder, firstArguments: binary.LittleEndian.Uint32(w.host.ID[:])}
+	f.compared = comparedCalls(w.Calls)
 	// After a panic too, the encoder must be left empty.
 	defer encoder.Take()
 	for _, group := range w.factsGroups(earlier) {
@@ -50,8 +51,7 @@ func (w *writer) factsGroups(earlier bool) (groups []*factsGroup) {
 			continue
 		}
 		g := byResource[n.Resource]
-		// A total that bills nothing here may bill in the ledger, and needs its own dimensions for that.
-		if g == nil || n.Role == facts.Agent && n.Usage.Any() && g.host != nil && g.host.Role == facts.Agent {
+		if g == nil {
 			g = &factsGroup{}
 			groups, byResource[n.Resource] = append(groups, g), g
 		}
@@ -77,6 +77,7 @@ type factsWriter struct {
 	arguments      map[uint32]uint32
 	firstArguments uint32
 	requests       []facts.ToolRequest
+	compared       map[*model.Node]bool
 }
 
 func (f *factsWriter) number(digest uint32) uint32 {
@@ -92,30 +93,64 @@ func (f *factsWriter) number(digest uint32) uint32 {
 	return f.arguments[digest]
 }
 
+// comparedCalls says of each model span with calls whether they are all over. The ledger then needs no digests of their arguments.
+func comparedCalls(calls []*model.Call) map[*model.Node]bool {
+	compared := map[*model.Node]bool{}
+	for _, c := range calls {
+		if c.Request == nil {
+			continue
+		}
+		for _, n := range c.Request.By.Spans {
+			if all, seen := compared[n]; all || !seen {
+				compared[n] = isOver(c)
+			}
+		}
+	}
+	return compared
+}
+
+func isOver(c *model.Call) bool {
+	return c.Request != nil && c.Outcome == facts.Executed && !c.Failed
+}
+
 func (f *factsWriter) add(n *model.Node) {
 	entry := n.AsEmitted()
-	entry.Content, entry.Override, entry.Arguments = 0, 0, f.number(n.Arguments)
+	entry.Content, entry.Override = 0, 0
+	entry.Arguments = f.number(n.Arguments)
 	if n.Span.Role == facts.Chain && n.Role == facts.Step && n.Up != nil && n.Up.IsGenAI() {
 		entry.Name = "" // A step's name may quote its task.
 	}
-	if m := n.ModelCall; m != nil && !n.Released && m.Opens() {
+	// Only a tool that may answer a request in another trace, or another part of this one, keeps its digests.
+	if c := n.Call; c != nil && (c.Request != nil || n.Follows() != nil && c.Outcome == facts.Executed) {
+		entry.Values = ""
+		entry.Mark(facts.ArgumentsSame, c.Arguments == facts.Same)
+		entry.Mark(facts.ArgumentsChanged, c.Arguments == facts.Changed)
+	}
+	if m := n.ModelCall; m != nil && !n.Released && m.MayShowUnlistedCalls() {
 		entry.Results = dialect.Results(f.span(n).Span)
 	}
 	f.requests = append(f.requests[:0], n.Requests...)
 	for i := range f.requests {
 		r := &f.requests[i]
-		r.Arguments, r.Ignored = f.number(r.Arguments), f.Ignores(n, r)
+		r.Arguments = f.number(r.Arguments)
+		r.Ignored = f.Ignores(n, r)
+		if f.compared[n] {
+			r.Values = ""
+		}
 	}
-	for requests, answers := f.requests, n.Answers; ; {
+	requests, answers := f.requests, n.Answers
+	for {
 		entry.Requests, requests = cutList(requests)
 		entry.Answers, answers = cutList(answers)
-		if f.encoder.Add(&entry); f.encoder.Len() >= factsPerEvent {
+		f.encoder.Add(&entry)
+		if f.encoder.Len() >= factsPerEvent {
 			f.flush()
 		}
 		if len(requests) == 0 && len(answers) == 0 {
 			return
 		}
-		entry = facts.Span{ID: n.ID, Traits: facts.Continues, Part: entry.Part + 1}
+		entry = facts.Span{ID: n.ID, Shape: facts.Shape{Start: n.Start}, Traits: facts.Continues, Part: entry.Part + 1}
+		entry.Arrived = entry.Shape
 	}
 }
 
@@ -125,8 +160,16 @@ func cutList[T any](list []T) (first, rest []T) {
 }
 
 func (f *factsWriter) flush() {
-	if f.encoder.Len() > 0 {
-		// As text, since not every backend takes an attribute of bytes.
-		f.addEvent(f.host, attr.Facts).PutStr(attr.Facts, base64.StdEncoding.EncodeToString(f.encoder.Take()))
+	if f.encoder.Len() == 0 {
+		return
+	}
+	// As text, since not every backend takes an attribute of bytes.
+	encoded := base64.StdEncoding.EncodeToString(f.encoder.Take())
+	attributes := f.addEvent(f.host, attr.Facts)
+	attributes.EnsureCapacity(2)
+	attributes.PutStr(attr.Facts, encoded)
+	attributes.PutInt(attr.FactsLength, int64(len(encoded)))
+	if tolerance := f.policy.options.Tolerance; tolerance != model.DefaultTolerance {
+		attributes.PutInt(attr.FactsTolerance, int64(tolerance))
 	}
 }

@@ -151,7 +151,7 @@ func TestChainOf100000Spans(t *testing.T) {
 	t.Parallel()
 	spans := large("deep agents", 100_000)
 	out := whole(t, under(judge.Repair), spans)
-	assert.Len(t, out, len(spans))
+	assert.Len(t, out.Emitted(), len(spans))
 	assert.Equal(t, agenttest.Tokens{Input: 5, Output: 1}, out.Bill())
 }
 

@@ -66,7 +66,7 @@ func (t *Trace) releaseAgain(parts []*part, mayDrop bool) Result {
 	for i, p := range parts {
 		inputs[i] = t.input
 		inputs[i].Facts = facts.Append(nil, p.facts...)
-		inputs[i].GenAI = slices.ContainsFunc(p.facts, func(span *facts.Span) bool { return span.Role != facts.Other })
+		inputs[i].GenAI = slices.ContainsFunc(p.facts, func(span *facts.Span) bool { return span.Summary().GenAI })
 	}
 	result := Result{History: t.input.History}
 	for i, in := range inputs {

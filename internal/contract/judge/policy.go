@@ -39,8 +39,6 @@ type Policy struct {
 	ignoredTools   []toolPatterns
 	inherit        []string
 	trustsUpstream bool
-	// writesZeros is for backends that estimate the tokens of a model span with no counts.
-	writesZeros bool
 	// digest is equal for settings that judge alike.
 	digest uint32
 }
@@ -50,8 +48,9 @@ func (p *Policy) Overrides() []uint32 { return p.overrides }
 
 // Compile checks the settings. Each error names the key, its value and what is allowed.
 func Compile(s Settings) (*Policy, error) {
-	p := &Policy{contract: s.Contract, writesZeros: !s.RemoveDuplicateUsage, options: model.Options{Tolerance: s.EndTimeTolerance}}
-	p.trustsUpstream, s.TrustUpstream = s.TrustUpstream == nil || *s.TrustUpstream, nil
+	p := &Policy{contract: s.Contract, options: model.Options{Tolerance: s.EndTimeTolerance}}
+	// A sidecar and the gateway that trusts it judge alike.
+	p.trustsUpstream, s.TrustUpstream = s.TrustUpstream, false
 	p.digest = digestOf(s)
 	var err error
 	p.dialects, err = dialect.NewTable(s.Dialects)
@@ -118,7 +117,7 @@ func (p *Policy) addActions(action Action, entries, overriding map[string]RuleSe
 	actions := make(map[*rules.Rule]Action, len(rules.All))
 	for _, rule := range rules.All {
 		fallback := action
-		if action == Drop && rule.Level != rules.Error || action == Repair && !rule.Repairs(p.contract) {
+		if action == Drop && (rule.Level != rules.Error || rule.Evidence) || action == Repair && !rule.Repairs(p.contract) {
 			fallback = Annotate
 		}
 		actions[rule] = cmp.Or(overriding[rule.Name].Action, entries[rule.Name].Action, fallback)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/dialect"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
 )
 
 // Action is what to do about a finding.
@@ -42,8 +43,6 @@ type Settings struct {
 	// Rules gives single rules, by name, an action of their own.
 	Rules          map[string]RuleSettings `mapstructure:"rules"`
 	rules.Contract `mapstructure:",squash"`
-	// RemoveDuplicateUsage makes repair remove a duplicate model span's counts, in place of writing zeros.
-	RemoveDuplicateUsage bool `mapstructure:"remove_duplicate_usage"`
 	// EndTimeTolerance is the clock noise allowed between spans.
 	EndTimeTolerance time.Duration `mapstructure:"end_time_tolerance"`
 	// IgnoreTools are RE2 patterns for the whole names of tools that never get a span.
@@ -54,8 +53,8 @@ type Settings struct {
 	Dialects []dialect.Dialect `mapstructure:"dialects"`
 	// Inherit lists the attributes that hold for all work beneath their span, such as a team.
 	Inherit []string `mapstructure:"inherit"`
-	// TrustUpstream believes the agent_contract attributes on incoming spans. If it is false they are removed. Nil is true.
-	TrustUpstream *bool `mapstructure:"trust_upstream"`
+	// TrustUpstream believes the agent_contract attributes on incoming spans. If it is false they are removed.
+	TrustUpstream bool `mapstructure:"trust_upstream"`
 }
 
 // DefaultSettings annotate, and change nothing.
@@ -65,7 +64,6 @@ func DefaultSettings() Settings {
 		Contract: rules.Contract{
 			Closure: rules.Optimistic, ToolAnchor: rules.Executor, ToolRetries: rules.LogicalCall, UsageRollup: rules.Move,
 		},
-		EndTimeTolerance: 100 * time.Millisecond,
-		TrustUpstream:    new(true),
+		EndTimeTolerance: model.DefaultTolerance,
 	}
 }

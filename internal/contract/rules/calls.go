@@ -17,7 +17,7 @@ func hasPlaceholder(_ *model.Trace, _ Contract, f *Finding) bool {
 var CallWithoutSpan = &Rule{
 	Name: "call_without_span", Level: Error, Absence: true,
 	When:   "a requested call has no span, and its agent failed or went on to another model call",
-	Fix:    "open a span for every requested call, refused ones too, or list the tool in ignore_tools",
+	Fix:    "the instrumentation's author must give every requested call a span, refused ones too; meanwhile set action: repair, or list a tool that never has one in ignore_tools",
 	Repair: "add a span with the outcome unknown or expired",
 	check: func(p *pass) {
 		for _, c := range p.Calls {
@@ -41,7 +41,7 @@ var CallWithoutSpan = &Rule{
 var CallUnresolved = &Rule{
 	Name: "call_unresolved", Level: Warning, Absence: true,
 	When:   "the agent ended normally on a request with no span, or only a finish reason shows a request",
-	Fix:    "if it awaits approval or the caller, record it as a span with gen_ai.tool.call.outcome=unresolved",
+	Fix:    "nothing, if it awaits approval or your own code runs it: agentcontract calls joins it with its later answer; otherwise find out why the agent stopped",
 	Repair: "add a span with the outcome unresolved, where the request is visible",
 	check: func(p *pass) {
 		for _, c := range p.Calls {
@@ -79,7 +79,7 @@ func lastHead(c *model.Call) *model.Node { return c.Executions[len(c.Executions)
 var CallIDMissing = &Rule{
 	Name: "call_id_missing", Level: Warning, Harmless: true,
 	When:   "a call's span has no id",
-	Fix:    "set gen_ai.tool.call.id to the id that the model gave",
+	Fix:    "only the instrumentation's author can add gen_ai.tool.call.id; meanwhile action: repair adds it where one request fits",
 	Repair: "bind the id where exactly one request fits",
 	check: func(p *pass) {
 		for _, c := range p.Calls {
@@ -102,7 +102,7 @@ func spanHasID(c *model.Call) bool {
 var CallIDReused = &Rule{
 	Name: "call_id_reused", Level: Error, NeedsHistory: true,
 	When:   "a call has several attempts in a form that tool_retries does not allow; under unique_ids, also when two calls share an id",
-	Fix:    "record retries in the form that tool_retries names, or set action: repair",
+	Fix:    "set action: repair; only the instrumentation's author can change how retries are recorded",
 	Repair: "logical_call: add one span that holds the id, with the attempts as children; unique_ids: number the ids and link the attempts",
 	check: func(p *pass) {
 		unique := p.contract.ToolRetries == UniqueIDs
@@ -161,7 +161,7 @@ func idsNowUnique(c *model.Call) bool {
 var CallUnanchored = &Rule{
 	Name: "call_unanchored", Level: Error, NeedsHistory: true,
 	When:   "under tool_anchor: definition, a call's span is not a child of the model call that requested it",
-	Fix:    "open the span when the response is parsed, as a child of the model call, or set action: repair",
+	Fix:    "set action: repair, or tool_anchor: executor; only the instrumentation's author can open the span beneath the model call",
 	Repair: "re-parent it, starting no later than the model call's end",
 	check: func(p *pass) {
 		if p.contract.ToolAnchor != Definition {
@@ -210,7 +210,7 @@ func LeftItsAgent(c *model.Call, linksTo func(*model.Node) bool) bool {
 var OutcomeInvalid = &Rule{
 	Name: "outcome_invalid", Level: Error,
 	When: "an outcome is none of the six, or a call is resolved twice in conflict",
-	Fix:  "resolve each call once, as executed, rejected, cancelled, expired, unresolved or unknown",
+	Fix:  "where your code sets gen_ai.tool.call.outcome, set it once, to executed, rejected, cancelled, expired, unresolved or unknown; if a library sets it, tell its author",
 	check: func(p *pass) {
 		for _, c := range p.Calls {
 			for n := range c.Spans {

@@ -28,7 +28,10 @@ var UsageUncertain = &Rule{
 			}
 		}
 		for _, n := range p.Nodes {
-			if n.Doubt != 0 && n.Bill.Any() && !n.IsConfirmed() && (n.Doubt != facts.LacksTotal || !hasTotalElsewhere(n)) {
+			if n.Ambiguous && n.Bill.Any() {
+				p.reportDoubt(n, "another span with its id ran at the same time, and may be a copy of it")
+			}
+			if n.Doubt != 0 && n.Doubt != facts.HasUnreadCounts && n.Bill.Any() && !n.IsConfirmed() && (n.Doubt != facts.LacksTotal || !hasTotalElsewhere(n)) {
 				p.reportDoubt(n, describeDoubt(n))
 			}
 		}
@@ -72,7 +75,7 @@ func (p *pass) checkUnclearSums() {
 func (p *pass) reportDisagreement(biller, other *model.Node) {
 	p.report(Finding{
 		Node:     biller,
-		Facts:    fmt.Sprintf("%s has %s, which bill, and span %s has %s for the same request", describe(biller), tokens(biller.Tokens()), other.ID, tokens(other.Tokens())),
+		Facts:    fmt.Sprintf("%s has %s, and span %s has %s for the same request; the larger counts bill", describe(biller), tokens(biller.Tokens()), other.ID, tokens(other.Tokens())),
 		Expected: tokens(biller.Tokens()), Observed: tokens(other.Tokens()),
 	})
 }
@@ -81,8 +84,10 @@ func describeDoubt(n *model.Node) string {
 	switch n.Doubt {
 	case facts.TotalDiffers:
 		return fmt.Sprintf("its own total is %d", n.Total)
-	case facts.HasUnreadCounts:
-		return "it has other counts too, which no dialect reads"
+	case facts.HabitUnknown:
+		return "older releases of its emitter leave cached tokens out, and its scope has no version"
+	case facts.OverlapUnknown:
+		return "it does not say how much of its audio was cached"
 	case facts.LacksTotal:
 		return "it has only one of the input and output counts"
 	case facts.MayOmitCache:
@@ -96,7 +101,7 @@ func describeDoubt(n *model.Node) string {
 // SpanUnread finds work that no dialect reads.
 var SpanUnread = &Rule{
 	Name: "span_unread", Level: Warning,
-	When: "a span in no known dialect looks like a model call or a tool, in a trace that has GenAI spans",
+	When: "a span in no known dialect looks like a model call or, in a trace that has GenAI spans, like a tool",
 	Fix:  "declare its keys under dialects in the settings; until then it is neither billed nor listed",
 	check: func(p *pass) {
 		for _, n := range p.Unread {

@@ -70,6 +70,9 @@ type Rule struct {
 	// Harmless marks a warning that puts neither the bill nor the list of calls in doubt. Alone, it leaves a trace clean.
 	Harmless bool
 
+	// Evidence marks an error in what the agent did, and not in its trace. The processor's own action never drops it.
+	Evidence bool
+
 	// check reports the findings that hold on the trace as it was emitted.
 	check func(*pass)
 	// cured reports whether a finding no longer holds on the spans as they now stand.
@@ -80,8 +83,9 @@ type Rule struct {
 var All = []*Rule{
 	OutlivesAgent, SpanUnfinished, ParentMissing,
 	CallWithoutSpan, CallUnresolved, CallIDMissing, CallIDReused, CallUnanchored, OutcomeInvalid,
+	OutcomeUncertain, RanAfterDenial, ArgumentsChanged,
 	UsageOnTool, UsageDuplicated, UsageExcludesCache, UsageMissing, UsageInvalid, AgentUsageLow, AgentUsageHigh,
-	UsageUncertain, SpanUnread,
+	UsageUncertain, UsageUnread, UsageRepeated, SpanUnread, Sampled,
 }
 
 // Named returns the rule with the name, or nil.
@@ -111,7 +115,7 @@ type Finding struct {
 	Rule *Rule
 	// Node is the span at fault.
 	Node *model.Node
-	// Copy is the superseded span with the same id, where the finding is about that.
+	// Copy is the other span, where the finding is about two that may record one request.
 	Copy *model.Node
 	// Call is set by the rules on calls, where the request is visible or a span exists.
 	Call *model.Call
@@ -150,7 +154,7 @@ func (p *pass) report(f Finding) {
 func Check(t *model.Trace, contract Contract) []Finding { return check(t, contract, All) }
 
 // billRules are those whose findings say that a bill may be wrong.
-var billRules = []*Rule{UsageMissing, UsageInvalid, AgentUsageHigh, UsageUncertain, SpanUnread}
+var billRules = []*Rule{UsageMissing, UsageInvalid, AgentUsageHigh, UsageUncertain, UsageUnread, UsageRepeated, SpanUnread}
 
 // CheckBill runs only the rules that put a bill in doubt.
 func CheckBill(t *model.Trace) []Finding { return check(t, Contract{}, billRules) }

@@ -42,8 +42,41 @@ func again(s trace, of int) facts.Span {
 	return other
 }
 
+var denial = []facts.Answer{{ID: "c1", Outcome: facts.Rejected, IsDecision: true}}
+
+// reportedAgain has the counts of the last model call, begins when that ends, and lasts so long.
+func reportedAgain(s trace, lasts pcommon.Timestamp) facts.Span {
+	other := again(s, answer)
+	other.Start, other.End = other.End, other.End+lasts
+	return other
+}
+
 // cases has, for each rule, a change to the healthy trace that breaks it, and a like one that does not.
 var cases = map[*rules.Rule]struct{ broken, innocent func(trace) trace }{
+	rules.OutcomeUncertain: {
+		func(s trace) trace { s[tool].Traits |= facts.OddResult; return s },
+		func(s trace) trace { s[tool].Traits |= facts.HasResult; return s },
+	},
+	rules.RanAfterDenial: {
+		func(s trace) trace { s[agent].Answers, s[tool].Traits = denial, facts.HasResult; return s },
+		func(s trace) trace { s[agent].Answers, s[tool].Traits = denial, facts.Failed; return s },
+	},
+	rules.ArgumentsChanged: {
+		func(s trace) trace { s[ask].Requests[0].Values, s[tool].Values = "key10", "key99"; return s },
+		func(s trace) trace { s[ask].Requests[0].Values, s[tool].Values = "key10", "new99key10"; return s },
+	},
+	rules.UsageUnread: {
+		func(s trace) trace { s[ask].UnreadCount = 7; return s },
+		func(s trace) trace { s[agent].UnreadCount = 7; return s },
+	},
+	rules.UsageRepeated: {
+		func(s trace) trace { return append(s, reportedAgain(s, 0)) },
+		func(s trace) trace { return append(s, reportedAgain(s, second/20)) },
+	},
+	rules.Sampled: {
+		func(s trace) trace { s[agent].Sampling = 1 << 31; return s },
+		func(s trace) trace { return append(s, facts.Span{ID: pcommon.SpanID{9}, Sampling: 1 << 31}) },
+	},
 	rules.OutlivesAgent: {
 		func(s trace) trace { s[tool].End = s[agent].End + second; return s },
 		func(s trace) trace { s[tool].End = s[agent].End + second/20; return s },

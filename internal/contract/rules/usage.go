@@ -19,7 +19,7 @@ func tokens(counts usage.Tokens) string {
 var UsageOnTool = &Rule{
 	Name: "usage_on_tool", Level: Error,
 	When:   "a tool span carries usage",
-	Fix:    "record usage on a model span nested in the tool, or set action: repair",
+	Fix:    "set action: repair, or if your own code writes these counts, put them on a model span beneath the tool",
 	Repair: "take it off; where it bills, add a nested model span that holds it",
 	check: func(p *pass) {
 		for _, n := range p.Nodes {
@@ -35,8 +35,8 @@ var UsageOnTool = &Rule{
 var UsageDuplicated = &Rule{
 	Name: "usage_duplicated", Level: Warning,
 	When:   "two model spans record one request",
-	Fix:    "instrument model calls once, or set action: repair",
-	Repair: "zero the counts of the span that does not bill",
+	Fix:    "turn one of the two instrumentations off, or set action: repair; the bill counts the request once either way",
+	Repair: "take the counts off the span that does not bill",
 	check: func(p *pass) {
 		for _, n := range p.Superseded {
 			if n.Usage.Any() && !n.Released {
@@ -77,7 +77,7 @@ func Repeats(n *model.Node, counts usage.Tokens, total usage.Unit) bool {
 var UsageExcludesCache = &Rule{
 	Name: "usage_excludes_cache", Level: Warning,
 	When: "the input count leaves out cached tokens",
-	Fix:  "add cached tokens to the input count; agent_contract.billable.input_tokens has them",
+	Fix:  "only the instrumentation's author can add them to the count; the bill has them, so in dashboards sum agent_contract.billable.input_tokens",
 	check: func(p *pass) {
 		for _, n := range p.Nodes {
 			if n.Bill[usage.Input] > 0 && n.OmitsCache() {
@@ -94,8 +94,8 @@ var UsageExcludesCache = &Rule{
 // UsageMissing finds model calls that nothing bills.
 var UsageMissing = &Rule{
 	Name: "usage_missing", Level: Warning, Absence: true,
-	When: "a model call succeeded and no span has any of its counts, or a top-level agent succeeded and no span of its trace has any",
-	Fix:  "record usage, on streamed responses too; until then totals are a lower bound",
+	When: "a model call succeeded, or failed after its output had begun, and no span has any of its counts, or a top-level agent succeeded and no span of its trace has any",
+	Fix:  "ask the provider for usage on streams (stream_options.include_usage) and upgrade the instrumentation; until then totals are a lower bound",
 	check: func(p *pass) {
 		for _, m := range p.ModelCalls {
 			if n := m.Spans[0]; m.UsageMissing {
@@ -110,7 +110,7 @@ var UsageMissing = &Rule{
 var UsageInvalid = &Rule{
 	Name: "usage_invalid", Level: Error,
 	When: "a count is negative or no whole number",
-	Fix:  "write counts as integers from zero up; this one bills nothing",
+	Fix:  "whoever writes the count must make it an integer from zero up; meanwhile name a sound key under dialects, since this one bills nothing",
 	check: func(p *pass) {
 		for _, n := range p.Nodes {
 			if n.BadCount != "" {
@@ -124,7 +124,7 @@ var UsageInvalid = &Rule{
 var AgentUsageLow = &Rule{
 	Name: "agent_usage_low", Level: Error,
 	When:   "an agent reports less than its subtree used, and not its own calls' sum",
-	Fix:    "sum every model call into the agent's usage or leave it off, or set action: repair",
+	Fix:    "set action: repair; only the framework's author can correct the agent's total, and the bill does not use it",
 	Repair: "move: leave on every rollup only what it bills; reconcile: set it to the subtree's sum",
 	check:  func(p *pass) { p.checkRollups(Understates, "less") },
 	cured: func(t *model.Trace, _ Contract, f *Finding) bool {
@@ -136,7 +136,7 @@ var AgentUsageLow = &Rule{
 var AgentUsageHigh = &Rule{
 	Name: "agent_usage_high", Level: Warning, Absence: true,
 	When:   "an agent whose own model calls record a count reports more of it than its subtree bills",
-	Fix:    "report this run's usage only, and check that no model span is lost",
+	Fix:    "check that no model span is lost or filtered out; if the framework adds in earlier runs, only its author can change that, and action: repair takes them off",
 	Repair: "move only: leave on the agent only what it bills",
 	check:  func(p *pass) { p.checkRollups(overstates, "more") },
 	cured: func(t *model.Trace, _ Contract, f *Finding) bool {

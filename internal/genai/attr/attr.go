@@ -26,6 +26,9 @@ const (
 	BillableCacheWrite = Prefix + "billable.cache_write.input_tokens"
 	BillableReasoning  = Prefix + "billable.reasoning.output_tokens"
 
+	// BillableUnit prefixes the name of any other unit.
+	BillableUnit = Prefix + "billable."
+
 	UsageProvider   = Prefix + "usage.provider"
 	UsageModel      = Prefix + "usage.model"
 	UsageAgent      = Prefix + "usage.agent"
@@ -41,6 +44,8 @@ const (
 	CallFailed      = Prefix + "call.failed"
 	CallAttempts    = Prefix + "call.attempts"
 	CallAttempt     = Prefix + "call.attempt"
+	CallDecidedBy   = Prefix + "call.decided_by"
+	CallMCPServer   = Prefix + "call.mcp_server"
 	CallRequestedBy = Prefix + "call.requested_by"
 	CallSupersedes  = Prefix + "call.supersedes"
 
@@ -60,10 +65,10 @@ const (
 	HistoryLost  = "lost"
 )
 
-// Billable lists the billable attributes in the order of usage.Unit.
+// Billable lists the billable attributes in the order of usage.Tokens.
 var Billable = [...]string{BillableInput, BillableOutput, BillableCacheRead, BillableCacheWrite, BillableReasoning}
 
-// Usage lists the conventions' usage keys in the order of usage.Unit.
+// Usage lists the conventions' usage keys in the order of usage.Tokens.
 var Usage = [...]string{
 	"gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens",
 	"gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.reasoning.output_tokens",
@@ -76,8 +81,12 @@ const Link = Prefix + "link"
 const (
 	CallEvent    = Prefix + "call"
 	FindingEvent = Prefix + "finding"
-	// Facts names the event that carries the facts of some spans to the ledger, and its one attribute.
+	// Facts names the event that carries the facts of some spans to the ledger, and the attribute that has them.
 	Facts = Prefix + "facts"
+	// FactsLength is how long that attribute was when it was written, so that a cut shows.
+	FactsLength = Facts + ".length"
+	// FactsTolerance is end_time_tolerance in nanoseconds, where it is not the default.
+	FactsTolerance = Facts + ".tolerance"
 
 	FindingRule     = FindingEvent + ".rule"
 	FindingLevel    = FindingEvent + ".level"

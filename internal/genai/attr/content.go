@@ -19,7 +19,9 @@ func MayHoldContent(key string) bool {
 // maxLabelBytes is far above any name, and keeps a label within what backends take.
 const maxLabelBytes = 256
 
-// Label cuts a value to the length of a dimension's. It also drops invalid UTF-8, for which Prometheus would refuse the series.
+// Label cuts a value to the length of a dimension's. It also drops invalid UTF-8 and NUL,
+// for which Prometheus would refuse the series and PostgreSQL the row.
 func Label(value string) string {
-	return strings.ToValidUTF8(value[:min(len(value), maxLabelBytes)], "")
+	value = strings.ToValidUTF8(value[:min(len(value), maxLabelBytes)], "")
+	return strings.ReplaceAll(value, "\x00", "")
 }

@@ -13,16 +13,22 @@ import (
 
 // refusalIn returns the outcome that a result stands for. The text must open
 // the result: a tool that quotes one has still run.
-func refusalIn(result string) facts.Outcome {
-	if result = strings.TrimPrefix(result, `"`); result == "" || !opensRefusal[result[0]] {
-		return 0
+func refusalIn(result string) facts.Outcome { return findRefusal(result).outcome }
+
+// refusalOpening returns the fixed text that the result opens with.
+func refusalOpening(result string) string { return findRefusal(result).text }
+
+func findRefusal(result string) refusal {
+	result = strings.TrimPrefix(result, `"`)
+	if result == "" || !opensRefusal[result[0]] {
+		return refusal{}
 	}
-	for _, refusal := range refusals {
-		if strings.HasPrefix(result, refusal.text) {
-			return refusal.outcome
+	for _, r := range refusals {
+		if strings.HasPrefix(result, r.text) {
+			return r
 		}
 	}
-	return 0
+	return refusal{}
 }
 
 // mayRefuse is a quick test of messages, which are the bulk of a trace. It looks only at how each JSON value begins.
@@ -83,6 +89,9 @@ func answersIn(payload string, inInput bool, outcomeOf func(result gjson.Result)
 				answer.ID, answer.Outcome = text(part.Get("tool_call_id")), facts.Unresolved
 			case "tool_call_response":
 				answer.Outcome = outcomeOf(resultIn(part))
+				if answer.Outcome == facts.Rejected {
+					answer.DecidedBy = deciderOf(refusalOpening(resultIn(part).Str))
+				}
 			default:
 				return
 			}
@@ -107,7 +116,7 @@ func refusalInPart(result gjson.Result) facts.Outcome {
 }
 
 func (s *span) answer(answer facts.Answer) {
-	if (answer.Outcome != 0 || answer.OutputTool) && (answer.ID != "" || answer.Name != "") {
+	if (answer.Outcome != 0 || answer.OutputTool || answer.DecidedBy != 0) && (answer.ID != "" || answer.Name != "") {
 		s.Answers = append(s.Answers, answer)
 	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // attributes indexes one span's attributes. A span is asked for dozens of keys, and pcommon.Map would search for each.
@@ -23,6 +25,11 @@ type entry struct {
 	next     int32
 	hints    hint
 	original bool
+	// inContent marks a value that was found inside a payload, where no repair can edit it.
+	inContent bool
+	// unit is what the name counts, if isUnit is set.
+	unit   usage.Unit
+	isUnit bool
 }
 
 func bucketOf(name string) uint { return quickHash(name) % uint(len(attributes{}.heads)) }

@@ -38,11 +38,11 @@ func (s *span) family() (f family) {
 // version is a release's major and minor number.
 type version [2]int
 
-// isBefore reports whether the span's scope is older than a release. One that gives no version is taken to be.
-func (s *span) isBefore(release version) bool {
+// isBefore reports whether the span's scope is older than a release, if it says which it is.
+func (s *span) isBefore(release version) (before, known bool) {
 	var own version
-	_, _ = fmt.Sscanf(strings.TrimPrefix(s.scope.Version(), "v"), "%d.%d", &own[0], &own[1])
-	return slices.Compare(own[:], release[:]) < 0
+	read, _ := fmt.Sscanf(strings.TrimPrefix(s.scope.Version(), "v"), "%d.%d", &own[0], &own[1])
+	return slices.Compare(own[:], release[:]) < 0, read == len(own)
 }
 
 // normalizeUsage decides, for every dialect, whether the input holds the cache and the output the reasoning.
@@ -90,6 +90,10 @@ func (s *span) normalizeUsage() {
 	default:
 		s.Doubt, s.Total = facts.TotalDiffers, c.values[total]
 	}
+	// The span's own numbers have decided after all.
+	if s.Doubt == facts.HabitUnknown && (c.stated[uncached] || c.values[total] == input+output+cached) {
+		s.Doubt = 0
+	}
 	s.Mark(facts.ExcludesCache, cached > 0 && (cacheApart || cached > input))
 	if reasoningApart || reasoning > output {
 		s.Extra[usage.Output] += reasoning
@@ -102,7 +106,7 @@ func (u *usageEvidence) merged() counts {
 	if !c.hasTotals() {
 		c, other = u.content, &u.attributes
 	}
-	for class := usage.CacheRead; class <= usage.Reasoning; class++ {
+	for _, class := range usage.Parts {
 		if other.stated[class] && c.values[class] == 0 {
 			c.set(class, other.values[class])
 		}
@@ -118,8 +122,17 @@ func (u *usageEvidence) merged() counts {
 func (s *span) habits(c *counts) (cacheApart, reasoningApart bool) {
 	cacheApart = s.usage.cacheApart
 	for _, r := range s.rows {
-		if r.habitsFor != 0 && r.habitsFor&s.family() == 0 || r.habitsBefore != (version{}) && !s.isBefore(r.habitsBefore) {
+		if r.habitsFor != 0 && r.habitsFor&s.family() == 0 {
 			continue
+		}
+		if r.habitsBefore != (version{}) {
+			before, known := s.isBefore(r.habitsBefore)
+			if !known {
+				s.doubtHabit(r)
+			}
+			if known && !before {
+				continue
+			}
 		}
 		if r.keepsRunningTotal && s.Role == facts.Model {
 			s.Traits, s.Doubt = s.Traits|facts.RunningTotal, facts.MayHoldEarlier
@@ -134,6 +147,13 @@ func (s *span) habits(c *counts) (cacheApart, reasoningApart bool) {
 		}
 	}
 	return cacheApart, reasoningApart
+}
+
+// doubtHabit raises a doubt where it matters whether the emitter still had the habit.
+func (s *span) doubtHabit(r *row) {
+	if cached := s.Usage.Cached(); r.InputIncludesCache != nil && cached > 0 && cached <= s.Usage[usage.Input] {
+		s.Doubt = facts.HabitUnknown
+	}
 }
 
 // doubtIf raises a doubt, or takes back the one that an earlier row raised.

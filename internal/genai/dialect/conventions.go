@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -40,6 +41,13 @@ var conventions = Dialect{
 		ReasoningTokens: list{"gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"},
 		TotalTokens:     list{"gen_ai.usage.total_tokens"},
 		Cost:            list{"gen_ai.usage.cost*", "gen_ai.usage.input_cost", "gen_ai.usage.output_cost", "gen_ai.usage.total_cost", "gen_ai.cost.*"},
+		EstimatedCost:   list{"gen_ai.usage.cost", "gen_ai.usage.cost.total", "gen_ai.cost.total_cost"},
+		Charge:          list{"gen_ai.usage.total_cost"},
+		ServiceTier:     list{"openai.response.service_tier", "gen_ai.openai.response.service_tier", "anthropic.response.service_tier", "gen_ai.response.service_tier"},
+		askedTier:       list{"openai.request.service_tier", "gen_ai.openai.request.service_tier", "anthropic.request.service_tier", "gen_ai.request.service_tier"},
+		Host:            list{"gen_ai.openai.api_base", "server.address"},
+		otherModel:      list{attr.Model},
+		MCPServer:       list{"mcp.server.name"},
 		Model:           list{"gen_ai.response.model", attr.Model},
 		Provider:        list{attr.Provider, "gen_ai.system"},
 		AgentName:       list{"gen_ai.agent.name", "gen_ai.workflow.name"},
@@ -60,7 +68,7 @@ var conventions = Dialect{
 // conventionEvents are the conventions' log events.
 var conventionEvents = Dialect{
 	Name:     "GenAI events",
-	Match:    Match{SpanName: list{detailsEvent, choiceEvent}},
+	Match:    Match{SpanName: list{detailsEvent, choiceEvent, decisionEvent}},
 	quirk:    readGenAIEvent,
 	classify: classifyGenAIEvent,
 }
@@ -104,11 +112,13 @@ func readConventions(s *span) {
 	}
 	if output := s.str(outputMessages); s.isModelCall() && strings.Contains(output, "tool_call_response") {
 		// The span covers a whole tool loop, so its output has each call's result too.
+		s.Mark(facts.CoversLoop, strings.Contains(output, `"tool_call_response"`))
 		s.keep(answersIn(output, false, outcomeOfResult))
 	} else {
 		s.readAnswers(output, false)
 	}
 	if s.isModelCall() {
+		s.countSearches(s.str(outputMessages))
 		s.Mark(facts.Poll, s.str(attr.Operation) == "fetch_response")
 		s.Mark(facts.ForcedTool, namesOneTool(gjson.Parse(s.str("gen_ai.request.tool_choice"))))
 	}
@@ -122,14 +132,43 @@ func outcomeOfResult(result gjson.Result) facts.Outcome {
 }
 
 func classifyGenAIEvent(s *span) {
-	if s.Role != facts.Agent {
+	switch {
+	case s.source.Name() == decisionEvent:
+		s.Role = facts.Tool
+	case s.Role != facts.Agent:
 		s.Role = facts.Model
 	}
 }
 
 func readGenAIEvent(s *span) {
+	if s.source.Name() == decisionEvent {
+		s.Name = s.str(attr.ToolName)
+		s.Traits |= facts.Decision
+		s.Outcome = cmp.Or(decidedOutcomes[s.str(decisionOutcome)], facts.Unresolved)
+	}
 	// With several choices, the caller acts on only one.
 	if s.source.Name() == choiceEvent && gjson.Get(s.str(outputMessages), "index").Int() > 0 {
 		s.Requests = nil
+	}
+}
+
+// countSearches counts the searches that the provider ran, where only the messages show them.
+func (s *span) countSearches(messages string) {
+	if s.usage.units[webSearches] > 0 || !strings.Contains(messages, `"server_tool_call"`) {
+		return
+	}
+	searches := 0
+	each(gjson.Parse(messages), func(message gjson.Result) {
+		each(message.Get("parts"), func(part gjson.Result) {
+			if part.Get("type").Str == "server_tool_call" && strings.HasPrefix(part.Get("name").Str, "web_search") {
+				searches++
+			}
+		})
+	})
+	if searches > 0 && (isCut(messages) || strings.Contains(messages, `"error_code"`)) {
+		// A search that failed is free.
+		s.usage.unread = append(s.usage.unread, namedCount{outputMessages, int64(searches)})
+	} else {
+		s.usage.units.set(webSearches, float64(searches))
 	}
 }

@@ -58,15 +58,22 @@ type Roles struct {
 	Step  Patterns `mapstructure:"step"`
 	// Other is GenAI work that is none of these, such as a retrieval.
 	Other Patterns `mapstructure:"other"`
+	// Ignore is for spans of which nothing is read, such as those that repeat another's usage.
+	Ignore Patterns `mapstructure:"ignore"`
 }
 
 // Keys lists, for each fact, the attributes that may hold it.
+// In a user's dialect a key may go on into the attribute's JSON, as in acme.output.replies.0.model.
 type Keys struct {
 	InputTokens      []string `mapstructure:"input_tokens"`
 	OutputTokens     []string `mapstructure:"output_tokens"`
 	CacheReadTokens  []string `mapstructure:"cache_read_tokens"`
 	CacheWriteTokens []string `mapstructure:"cache_write_tokens"`
 	ReasoningTokens  []string `mapstructure:"reasoning_tokens"`
+	// Units has the keys of any other unit, by its name in genai-prices.
+	Units map[string][]string `mapstructure:",remain"`
+	// NotUsage lists counts that are not charged for.
+	NotUsage Patterns `mapstructure:"not_usage"`
 	// TotalTokens and UncachedTokens show how the other counts are meant.
 	TotalTokens    []string `mapstructure:"total_tokens"`
 	UncachedTokens []string `mapstructure:"uncached_tokens"`
@@ -74,6 +81,17 @@ type Keys struct {
 	Usage []string `mapstructure:"usage"`
 	// Cost is what a repair takes off a span together with its counts.
 	Cost Patterns `mapstructure:"cost"`
+	// EstimatedCost is the emitter's own estimate in dollars, and Charge what a gateway charged.
+	EstimatedCost []string `mapstructure:"estimated_cost"`
+	Charge        []string `mapstructure:"charge"`
+
+	// ServiceTier is the tier that served the request. Batch is true on a request of a batch.
+	ServiceTier []string `mapstructure:"service_tier"`
+	Speed       []string `mapstructure:"speed"`
+	Batch       []string `mapstructure:"batch"`
+	Host        []string `mapstructure:"host"`
+	// askedTier and otherModel are as in provider.Terms.
+	askedTier, otherModel []string
 
 	Model      []string `mapstructure:"model"`
 	Provider   []string `mapstructure:"provider"`
@@ -90,4 +108,6 @@ type Keys struct {
 	CallID        []string `mapstructure:"call_id"`
 	ToolArguments []string `mapstructure:"tool_arguments"`
 	ToolResult    []string `mapstructure:"tool_result"`
+	DecidedBy     []string `mapstructure:"decided_by"`
+	MCPServer     []string `mapstructure:"mcp_server"`
 }

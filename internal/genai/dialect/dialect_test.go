@@ -128,9 +128,9 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 			attributes: chat, edit: event("gen_ai.choice", attrs{"message": `{"tool_calls":[{"id":"1","function":{"name":"a"}}]}`}),
 			want: summary{role: facts.Model, requests: "a:1"},
 		},
-		"decision event": {
-			attributes: agenttest.Tool("a", "1"), edit: event("gen_ai.tool.call.decision", attrs{"gen_ai.tool.call.decision.outcome": "deny"}),
-			want: summary{role: facts.Tool, name: "a", id: "1", outcome: facts.Rejected},
+		"a decision that allows": {
+			attributes: agenttest.Tool("a", "1"), edit: event("gen_ai.tool.call.decision", attrs{"gen_ai.tool.call.decision.outcome": "allow"}),
+			want: summary{role: facts.Tool, name: "a", id: "1"},
 		},
 		"MCP call":  {name: "tools/call a", attributes: attrs{"mcp.method.name": "tools/call"}, want: summary{role: facts.Tool, name: "a"}},
 		"MCP other": {attributes: attrs{"mcp.method.name": "tools/list"}, want: summary{role: facts.Auxiliary}},
@@ -167,7 +167,7 @@ func TestSpansAsTheirFrameworksWriteThem(t *testing.T) {
 		},
 		"a result that quotes a rejection": {
 			attributes: agenttest.Tool("a", "1").With(attrs{"gen_ai.tool.call.result": "log: Tool call invocation rejected."}),
-			want:       summary{role: facts.Tool, name: "a", id: "1"},
+			want:       summary{role: facts.Tool, name: "a", id: "1", traits: facts.OddResult},
 		},
 		"Spring AI tool": {
 			attributes: attrs{attr.Operation: "framework", "spring.ai.kind": "tool_call", "spring.ai.tool.definition.name": "a"},

@@ -97,9 +97,6 @@ func (s *span) isCost(name string) bool {
 	return slices.ContainsFunc(s.rows, func(r *row) bool { return matches(r.Keys.Cost, name) })
 }
 
-// usageFamilies prefix the open-ended details of usage, which some backends add to their totals.
-var usageFamilies = []string{"gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.", "ai.usage."}
-
 // detailOf returns the total that an attribute is a subset of. It is the input for any that is no detail.
 func detailOf(name string) (whole usage.Unit, isDetail bool) {
 	for _, family := range usageFamilies {

@@ -15,8 +15,8 @@ var anthropicSDK = emitter{
 				Attribute: list{"anthropic.request.id", "anthropic.message.stop_reason", compactionInput},
 			},
 			Keys: Keys{
-				FinishReason: list{"anthropic.message.stop_reason"},
-				RequestID:    list{"anthropic.request.id"},
+				NotUsage: list{compactionInput, compactionOutput}, FinishReason: list{"anthropic.message.stop_reason"},
+				RequestID: list{"anthropic.request.id"},
 			},
 			quirk: readAnthropic,
 		},

@@ -1,6 +1,19 @@
 package dialect
 
-import "github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+)
+
+var claudeCodeUnits = map[string][]string{
+	"cache_write_5m_tokens": {"cache_creation_5m_tokens"},
+	"cache_write_1h_tokens": {"cache_creation_1h_tokens"},
+}
 
 var claudeCode = emitter{
 	spans: []Dialect{
@@ -14,6 +27,10 @@ var claudeCode = emitter{
 				Step:  list{"claude_code.tool.blocked_on_user"},
 			},
 			Keys: Keys{
+				Units:            claudeCodeUnits,
+				Speed:            list{"speed"},
+				EstimatedCost:    list{"cost_usd"},
+				DecidedBy:        list{"source", "decision_source"},
 				UncachedTokens:   list{"input_tokens"},
 				OutputTokens:     list{"output_tokens"},
 				CacheReadTokens:  list{"cache_read_tokens"},
@@ -38,6 +55,10 @@ var claudeCode = emitter{
 			},
 			Role: Roles{Model: list{"*.api_request"}, Tool: list{"*"}},
 			Keys: Keys{
+				Units:            claudeCodeUnits,
+				Speed:            list{"speed"},
+				EstimatedCost:    list{"cost_usd"},
+				DecidedBy:        list{"source", "decision_source"},
 				UncachedTokens:   list{"input_tokens"},
 				OutputTokens:     list{"output_tokens"},
 				CacheReadTokens:  list{"cache_read_tokens"},
@@ -49,7 +70,10 @@ var claudeCode = emitter{
 			},
 			FailedWhen:   list{"success=false"},
 			RejectedWhen: list{"decision=reject", "decision_type=reject"},
-			quirk:        readCodingAgentEvent,
+			quirk: func(s *span) {
+				readCodingAgentEvent(s)
+				readClaudeCodeDetails(s)
+			},
 		},
 	},
 	refusals: []refusal{
@@ -57,7 +81,20 @@ var claudeCode = emitter{
 	},
 }
 
+// readClaudeCodeDetails reads what its spans and its events have in common.
+func readClaudeCodeDetails(s *span) {
+	if s.Role == facts.Model && s.str("cache_ttl") == "1h" && s.usage.units[cacheWrite5m] == 0 {
+		s.usage.units.set(cacheWrite1h, float64(s.usage.attributes.values[usage.CacheWrite]))
+	}
+	// Every MCP tool is called mcp_tool.
+	if parameters := s.str("tool_parameters"); s.Role == facts.Tool && strings.Contains(parameters, "mcp_server_name") {
+		s.MCPServer = text(gjson.Get(parameters, "mcp_server_name"))
+		s.Name = cmp.Or(text(gjson.Get(parameters, "mcp_tool_name")), s.Name)
+	}
+}
+
 func readClaudeCode(s *span) {
+	readClaudeCodeDetails(s)
 	switch s.Role {
 	case facts.Agent:
 		s.Name = "claude_code"

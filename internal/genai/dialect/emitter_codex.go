@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -38,6 +39,9 @@ var codex = emitter{
 			Match: Match{SpanName: list{"codex.sse_event", "codex.tool_decision", "codex.tool_result"}},
 			Role:  Roles{Model: list{"*.sse_event"}, Tool: list{"*"}},
 			Keys: Keys{
+				ServiceTier:      list{"service_tier"},
+				DecidedBy:        list{"source"},
+				MCPServer:        list{"mcp_server"},
 				InputTokens:      list{"input_token_count"},
 				OutputTokens:     list{"output_token_count"},
 				ReasoningTokens:  list{"reasoning_token_count"},
@@ -50,7 +54,10 @@ var codex = emitter{
 			},
 			FailedWhen:   list{"success=false"},
 			RejectedWhen: list{"decision=denied*", "decision=abort"},
-			quirk:        readCodingAgentEvent,
+			quirk: func(s *span) {
+				readCodingAgentEvent(s)
+				s.Terms.Subscription = strings.EqualFold(s.str("auth_mode"), "chatgpt")
+			},
 		},
 	},
 }

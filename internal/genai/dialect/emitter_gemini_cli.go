@@ -30,6 +30,8 @@ var geminiCLI = emitter{
 			},
 			Role: Roles{Model: list{"*.api_response"}, Tool: list{"*"}},
 			Keys: Keys{
+				MCPServer:       list{"mcp_server_name"},
+				NotUsage:        list{"tool_token_count"},
 				InputTokens:     list{"input_token_count"},
 				OutputTokens:    list{"output_token_count"},
 				ReasoningTokens: list{"thoughts_token_count"},
@@ -43,7 +45,12 @@ var geminiCLI = emitter{
 			FailedWhen: list{"success=false"},
 			// Without a terminal, Gemini CLI denies a tool by not registering it.
 			RejectedWhen: list{"decision=reject", "error_type=execution_denied", "error_type=policy_violation", "error_type=tool_not_registered"},
-			quirk:        readCodingAgentEvent,
+			quirk: func(s *span) {
+				readCodingAgentEvent(s)
+				if s.str("error_type") == "policy_violation" {
+					s.DecidedBy = facts.ByPolicy
+				}
+			},
 		},
 	},
 	habits: []Dialect{

@@ -9,6 +9,12 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
+// Langfuse estimates the tokens of a model span that has no counts. This attribute tells it that there are none.
+const (
+	NoUsageKey = "langfuse.observation.usage_details"
+	NoUsage    = `{"input":0,"output":0}`
+)
+
 var langfuse = emitter{
 	spans: []Dialect{
 		{
@@ -23,6 +29,7 @@ var langfuse = emitter{
 				Chain:     list{"chain"},
 			},
 			Keys: Keys{
+				EstimatedCost: list{"langfuse.observation.cost_details"},
 				Cost:          list{"langfuse.observation.cost_details"},
 				Model:         list{"langfuse.observation.model.name"},
 				Provider:      list{"langfuse.observation.metadata.ls_provider"},

@@ -1,6 +1,9 @@
 package dialect
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
@@ -19,6 +22,12 @@ var liteLLM = emitter{
 				Model:     list{"completion", "acompletion", "atext_completion", "responses", "aresponses", "anthropic_messages"},
 				Embedding: list{"aembedding"},
 			},
+			Keys: Keys{
+				Usage:         list{"metadata.usage_object"},
+				Cost:          list{"litellm.cost.*"},
+				EstimatedCost: list{"litellm.cost.total"},
+				ServiceTier:   list{"gen_ai.cost.service_tier"},
+			},
 			classify: classifyLiteLLM,
 			quirk:    readLiteLLM,
 		},
@@ -34,6 +43,11 @@ func classifyLiteLLM(s *span) {
 
 func readLiteLLM(s *span) {
 	if s.isModelCall() {
+		// The proxy answers with the alias that it was asked for.
+		if served := s.str("litellm.provider.model"); served != "" && s.Model == s.str("litellm.model_group") {
+			s.Model, s.Terms.OtherModel = cmp.Or(s.Terms.OtherModel, served), served
+		}
+		s.Terms.Subscription = strings.EqualFold(s.str("metadata.claude_subscription_usage"), "true")
 		// These have no id, and are numbered by call rather than by choice.
 		s.readFlatRequests("gen_ai.completion.", flatShape{".function_call.id", ".function_call.name", ".function_call.arguments"})
 	}

@@ -11,9 +11,11 @@ import (
 var mastra = emitter{
 	spans: []Dialect{
 		{
-			Name:     "Mastra",
-			Match:    Match{Attribute: list{"mastra.span.type"}},
-			Role:     Roles{From: "mastra.span.type", Agent: list{"workflow_run"}},
+			Name:  "Mastra",
+			Match: Match{Attribute: list{"mastra.span.type"}},
+			Role:  Roles{From: "mastra.span.type", Agent: list{"workflow_run"}},
+			// It passes on the cost that a gateway states.
+			Keys:     Keys{Charge: list{"langfuse.observation.cost_details"}},
 			classify: classifyMastra,
 			quirk:    readMastra,
 		},

@@ -17,6 +17,7 @@ var mlflow = emitter{
 			},
 			Keys: Keys{
 				Usage:         list{"mlflow.chat.tokenUsage", "usage"},
+				EstimatedCost: list{"mlflow.llm.cost"},
 				Cost:          list{"mlflow.llm.cost"},
 				Model:         list{"mlflow.llm.model", "model"},
 				Provider:      list{"mlflow.llm.provider"},

@@ -37,11 +37,7 @@ func readOpenAIAgents(s *span) {
 		return
 	}
 	// In Python, a call that needs approval gets a span with its arguments and no result, and does not run.
-	const approvalCheck = 20e6 // In nanoseconds. A tool that was cancelled has no result either, but it took time.
-	lacksResult := s.find("output.value") == nil && s.find("gen_ai.tool.call.result") == nil
-	if lacksResult && s.Arguments != 0 && !s.Is(facts.Failed) && s.End-s.Start < approvalCheck &&
-		(s.scope.Name() == "openinference.instrumentation.openai_agents" || s.scope.Name() == "opentelemetry.instrumentation.genai.openai_agents") {
-		s.Role = facts.Step
-		s.answer(facts.Answer{ID: s.CallID, Name: s.Name, Outcome: facts.Unresolved})
-	}
+	isPython := !strings.HasPrefix(s.scope.Name(), "@")
+	lacksResult := s.find("output.value") == nil && s.find("gen_ai.tool.call.result") == nil && s.result() == ""
+	s.Mark(facts.MayAwaitApproval, isPython && lacksResult && s.Arguments != 0 && !s.Is(facts.Failed))
 }

@@ -32,6 +32,7 @@ var openInference = emitter{
 				CacheReadTokens:  list{"llm.token_count.prompt_details.cache_read"},
 				CacheWriteTokens: list{"llm.token_count.prompt_details.cache_write"},
 				ReasoningTokens:  list{"llm.token_count.completion_details.reasoning"},
+				EstimatedCost:    list{"llm.cost.total"},
 				Cost:             list{"llm.cost.*"},
 				Model:            list{"llm.model_name", "embedding.model_name"},
 				Provider:         list{"llm.provider", "llm.system"},
@@ -57,6 +58,9 @@ func readOpenInference(s *span) {
 		return strings.HasSuffix(e.name, ".message.content") && refusalIn(e.value.Str()) != 0
 	}) {
 		s.readFlatAnswers()
+	}
+	if parameters := s.str("llm.invocation_parameters"); strings.Contains(parameters, "service_tier") {
+		s.Terms.AskedTier = text(gjson.Get(parameters, "service_tier"))
 	}
 	s.readGenerations(s.str("output.value"))
 }

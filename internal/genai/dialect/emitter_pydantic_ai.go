@@ -26,6 +26,8 @@ var pydanticAI = emitter{
 				CacheReadTokens:  list{"gen_ai.aggregated_usage.cache_read.input_tokens", "gen_ai.usage.details.cache_read_tokens"},
 				CacheWriteTokens: list{"gen_ai.aggregated_usage.cache_creation.input_tokens", "gen_ai.usage.details.cache_write_tokens"},
 				ReasoningTokens:  list{"gen_ai.aggregated_usage.reasoning.output_tokens", "gen_ai.usage.details.reasoning_tokens", "gen_ai.usage.details.thoughts_tokens"},
+				EstimatedCost:    list{"operation.cost"},
+				DecidedBy:        list{"pydantic_ai.approval.answered_by"},
 				Cost:             list{"operation.cost"},
 				AgentName:        list{"gen_ai.agent.name", "agent_name"},
 				ToolArguments:    list{"tool_arguments"},
@@ -52,6 +54,11 @@ func classifyPydantic(s *span) {
 }
 
 func readPydantic(s *span) {
+	for _, event := range s.source.Events().All() {
+		if event.Name() == "pydantic_ai.approval.decision" && eventText(event, "pydantic_ai.approval.approved") == "false" {
+			s.decided(event, facts.Rejected, deciderOf(eventText(event, "pydantic_ai.approval.answered_by")))
+		}
+	}
 	switch s.Role {
 	case facts.Agent:
 		s.readAnswers(s.str(pydanticMessages), false)

@@ -47,7 +47,7 @@ func readStrands(s *span) {
 	}
 	interrupted := s.Is(facts.Failed) && s.raised("InterruptError", "InterruptException")
 	// Releases that have only the older key pass the provider's counts on. A name with a slash goes through a gateway, which adds the cache in.
-	s.usage.cacheApart = s.family()&anthropic != 0 && !strings.Contains(s.Model, "/") &&
+	s.usage.cacheApart = s.family()&anthropic != 0 && (!strings.Contains(s.Model, "/") || strings.HasPrefix(s.Model, "arn:")) &&
 		!s.has("gen_ai.usage.cache_read.input_tokens") && !s.has("gen_ai.usage.cache_creation.input_tokens")
 	switch s.Role {
 	case facts.Agent:

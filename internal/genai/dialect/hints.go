@@ -31,11 +31,14 @@ const (
 	// control marks a name that is about running a tool, and not about what the tool works on. permission is about the call as a whole.
 	control
 	permission
+	// mayControl marks a name that may be about either.
+	mayControl
 	// infrastructure is a name that only a span of a database, a queue or an HTTP request has.
 	infrastructure
-	// cacheCount and reasoningCount are those classes, in no built-in dialect.
-	cacheCount
-	reasoningCount
+	// billable is a count of tokens or of billed uses that is no limit, rate or estimate.
+	billable
+	// firstOutput says when a stream began.
+	firstOutput
 	// unknownCount is an input or output count that is no subset, estimate or sum, in no built-in dialect.
 	unknownCount
 )
@@ -89,22 +92,23 @@ func hintsOf(name string) (hints hint) {
 	counts := w.has("tokens", "token", "usage") && !w.has("max", "limit", "per", "rate", "remaining", "budget", "cost", "time", "ms", "ttl", "expires", "bytes", "seconds", "quota")
 	isFlag := w.endsIn("blocked", "denied", "rejected")
 	for bit, holds := range map[hint]bool{
-		inputCount:     counts && w.has("input", "prompt", "in"),
-		outputCount:    counts && w.has("output", "completion", "out", "candidates", "generated", "response"),
-		otherCount:     counts && w.has("tokens", "token") && w.endsIn("tokens", "count", "total", "used"),
-		unknownCount:   counts && !w.has("cache", "cached", "details", "audio", "text", "image", "video", "reasoning", "tool", "prediction", "estimated", "estimate", "total", "cumulative", "aggregated", "session"),
-		modelName:      w.endsIn("model") || w.endsIn("name", "id") && stem.endsIn("model", "llm"),
-		prompt:         !counts && w.has("prompt", "prompts", "messages", "completion", "temperature") && (!w.has("messages") || !w.endsIn("count", "length")),
-		answer:         w.has("output", "outputs", "response", "result", "completion", "metrics"),
-		usageObject:    w.has("usage"),
-		toolName:       w.endsIn("tool") && (len(w) == 1 || stem.has("agent", "ai", "llm", "mcp")) || w.endsIn("name", "id") && (stem.endsIn("tool") || stem.has("tool") && stem.endsIn("call", "use")),
-		kind:           w.endsIn("type", "kind", "subtype", "op", "operation") || w.endsIn("name") && stem.endsIn("operation"),
-		decision:       isFlag || w.endsIn("decision", "verdict") || w.has("permission", "approval", "policy") && w.endsIn("result", "status", "outcome", "action", "permission", "approval"),
-		refusalFlag:    isFlag,
-		permission:     w.has("permission") || w.has("approval") && w.has("tool", "agent"),
-		control:        len(w) == 1 || w[0] == "approval" || w.has("tool", "mcp", "gateway", "proxy", "guard", "guardrail", "guardrails", "hook", "agent", "policy", "permission", "security"),
-		cacheCount:     counts && w.has("cache", "cached") && !w.has("no", "non", "miss"),
-		reasoningCount: counts && w.has("reasoning", "thoughts", "thinking"),
+		inputCount:   counts && w.has("input", "prompt", "in"),
+		outputCount:  counts && w.has("output", "completion", "out", "candidates", "generated", "response"),
+		otherCount:   counts && w.has("tokens", "token") && w.endsIn("tokens", "count", "total", "used"),
+		unknownCount: counts && !w.has("cache", "cached", "details", "audio", "text", "image", "video", "reasoning", "tool", "prediction", "estimated", "estimate", "total", "cumulative", "aggregated", "session"),
+		modelName:    w.endsIn("model") || w.endsIn("name", "id") && stem.endsIn("model", "llm"),
+		prompt:       !counts && w.has("prompt", "prompts", "messages", "completion", "temperature") && (!w.has("messages") || !w.endsIn("count", "length")),
+		answer:       w.has("output", "outputs", "response", "result", "completion", "metrics"),
+		usageObject:  w.has("usage"),
+		toolName:     w.endsIn("tool") && (len(w) == 1 || stem.has("agent", "ai", "llm", "mcp")) || w.endsIn("name", "id") && (stem.endsIn("tool") || stem.has("tool") && stem.endsIn("call", "use")),
+		kind:         w.endsIn("type", "kind", "subtype", "op", "operation") || w.endsIn("name") && stem.endsIn("operation"),
+		decision:     isFlag || w.endsIn("decision", "verdict") || w.has("permission", "approval", "policy") && w.endsIn("result", "status", "outcome", "action", "permission", "approval"),
+		refusalFlag:  isFlag,
+		permission:   w.has("permission") || w.has("approval") && w.has("tool", "agent"),
+		mayControl:   len(w) == 1 || w[0] == "approval" || w.has("policy"),
+		control:      w[0] == "policy" || w.has("tool", "mcp", "gateway", "proxy", "guard", "guardrail", "guardrails", "hook", "agent", "permission", "security"),
+		billable:     w.isBillable(),
+		firstOutput:  w.has("ttft") || w.has("first") && w.has("token", "chunk") || w.has("completion") && w.has("start"),
 	} {
 		if holds {
 			hints |= bit

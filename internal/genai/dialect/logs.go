@@ -40,11 +40,13 @@ func (r *LogReader) Read(record plog.LogRecord, scope pcommon.InstrumentationSco
 		took, _ := parseCount(milliseconds)
 		read.Start -= min(read.Start, pcommon.Timestamp(took)*pcommon.Timestamp(time.Millisecond))
 	}
-	if cacheApart, _ := s.habits(&s.usage.attributes); cacheApart && name == detailsEvent && read.Usage.Cached() == 0 {
+	if cacheApart, _ := s.habits(&s.usage.attributes); read.Role == facts.Model && cacheApart && name == detailsEvent && read.Usage.Cached() == 0 {
 		read.Doubt = facts.MayOmitCache
 	}
 	read = read.AsEmitted()
-	read.Scope, read.Content, read.Arguments, read.Answers = facts.Digest(name), 0, 0, nil
+	read.Scope, read.Content = facts.Digest(name), 0
+	read.Arguments, read.Answers = 0, nil
+	read.Traits |= facts.Identified
 	for i := range read.Requests {
 		read.Requests[i].Arguments = 0
 	}
@@ -52,7 +54,7 @@ func (r *LogReader) Read(record plog.LogRecord, scope pcommon.InstrumentationSco
 		// A decision that allows a call says nothing that its result does not, unless an id joins them.
 		return read, read.Outcome != facts.Unresolved || read.CallID != ""
 	}
-	return read, read.Role == facts.Model && (read.Usage.Any() || read.BadCount != "" || len(read.Requests) > 0 && !read.ID.IsEmpty())
+	return read, read.Role == facts.Model && (read.HasUsage() || read.BadCount != "" || len(read.Requests) > 0 && !read.ID.IsEmpty())
 }
 
 // eventName prefers the attribute, since Codex's own field names a place in its source.
@@ -94,6 +96,7 @@ func readCodingAgentEvent(s *span) {
 		}
 		return
 	}
+	s.Mark(facts.Decision, event == "tool_decision")
 	s.conclude(facts.Unresolved, s.Outcome == 0 && event == "tool_decision")
 	s.conclude(facts.Cancelled, s.Outcome == 0 && s.str("status") == "cancelled")
 	s.conclude(facts.Rejected, s.Outcome == 0 && s.str("execution_status") == "not_started")

@@ -11,13 +11,16 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // nameInfo is what an attribute's name says.
 type nameInfo struct {
-	rows  rowSet
-	hints hint
-	hash  uint64
+	rows   rowSet
+	hints  hint
+	hash   uint64
+	unit   usage.Unit
+	isUnit bool
 }
 
 // scopeInfo is what a scope's name says.
@@ -30,12 +33,13 @@ func (s *span) describeName(name string) nameInfo {
 	if info, known := s.names.get(name); known {
 		return info
 	}
-	info := nameInfo{s.table.byAttribute[name], hintsOf(name), xxhash.Sum64String(name)}
+	info := nameInfo{rows: s.table.byAttribute[name], hints: hintsOf(name), hash: xxhash.Sum64String(name)}
+	info.unit, info.isUnit = unitOfAttribute(name)
 	if info.hints&(inputCount|outputCount) == 0 {
 		info.hints &^= unknownCount
 	}
 	if info.rows != (rowSet{}) {
-		info.hints &^= unknownCount | cacheCount | reasoningCount
+		info.hints &^= unknownCount | billable
 	}
 	return s.names.keep(name, info)
 }
@@ -67,7 +71,7 @@ func (s *span) describeSpanName(name string) (rows rowSet) {
 // isPlain reports whether no name on a span has to do with GenAI. That holds for most other traffic, which then needs no index.
 func (s *span) isPlain(source ptrace.Span, scope pcommon.InstrumentationScope) bool {
 	for name := range source.Attributes().All() {
-		if info := s.describeName(name); info.rows != (rowSet{}) || info.hints&^infrastructure != 0 {
+		if info := s.describeName(name); info.rows != (rowSet{}) || info.hints&^(infrastructure|firstOutput) != 0 {
 			return false
 		}
 	}
@@ -84,13 +88,15 @@ func (s *span) load(source ptrace.Span, scope pcommon.InstrumentationScope) {
 		info := s.describeName(name)
 		candidates.addAll(info.rows)
 		s.hints |= info.hints
-		s.add(entry{name: name, value: value, hints: info.hints, hash: info.hash})
+		s.add(entry{name: name, value: value, hints: info.hints, hash: info.hash, unit: info.unit, isUnit: info.isUnit})
 	}
 	if s.hints&ours != 0 {
 		for name, value := range source.Attributes().All() {
 			if own, isOriginal := strings.CutPrefix(name, attr.Original); isOriginal {
-				candidates.addAll(s.describeName(own).rows)
-				s.add(entry{name: own, value: value, original: true})
+				info := s.describeName(own)
+				candidates.addAll(info.rows)
+				s.hints |= info.hints & billable
+				s.add(entry{name: own, value: value, original: true, hints: info.hints & billable, unit: info.unit, isUnit: info.isUnit})
 				s.hasOriginals = true
 			}
 		}

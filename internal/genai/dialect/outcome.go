@@ -6,7 +6,6 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
 
@@ -30,7 +29,8 @@ func (s *span) readTool() {
 		s.asArrived = true
 		s.Arrived.CallID, s.asArrived = s.callID(), false
 	}
-	s.Arguments = digestArguments(s.firstOf(func(k *Keys) []string { return k.ToolArguments }))
+	arguments := s.firstOf(func(k *Keys) []string { return k.ToolArguments })
+	s.Arguments, s.Values = digestArguments(arguments), valuesOf(arguments)
 	s.readResult(cmp.Or(s.result(), s.likelyResult()))
 	if exception, threw := s.event("exception"); threw {
 		s.Mark(facts.Failed, strings.EqualFold(eventText(exception, "exception.escaped"), "true"))
@@ -71,6 +71,14 @@ func (s *span) likelyResult() string {
 func (s *span) readResult(result string) {
 	outcome := refusalIn(result)
 	s.conclude(outcome, outcome != 0)
+	if outcome == facts.Rejected {
+		s.DecidedBy = cmp.Or(s.DecidedBy, deciderOf(refusalOpening(result)))
+	}
+	if outcome == 0 && result != "" && result != redacted {
+		odd := readsOddly(result)
+		s.Mark(facts.OddResult, odd && !s.Is(facts.Failed))
+		s.Mark(facts.HasResult, !odd && result != "null" && result != "None" && result != "{}")
+	}
 	for _, read := range resultReaders {
 		read(s, result)
 	}
@@ -113,44 +121,4 @@ func (s *span) conclude(outcome facts.Outcome, condition bool) {
 	if condition && !s.Is(facts.OutcomeDeclared) {
 		s.Outcome = outcome
 	}
-}
-
-// readDecisions reads what a policy, a gateway or a prompt for permission decided. That may be on any span.
-func (s *span) readDecisions() {
-	if s.hints&decision != 0 {
-		for i := range s.entries {
-			// A tool that ran may well decline a loan, or find a card blocked.
-			e := &s.entries[i]
-			if e.hints&decision != 0 && (e.hints&permission != 0 || s.Role == facts.Tool && (e.hints&control != 0 || s.Is(facts.Failed))) {
-				s.conclude(facts.Rejected, refuses(e))
-			}
-		}
-	}
-	for _, event := range s.source.Events().All() {
-		if event.Name() == "gen_ai.tool.call.decision" {
-			s.readDecisionEvent(event)
-		}
-	}
-}
-
-var refusingValues = Patterns{"deny*", "denied*", "block", "blocked*", "reject*", "declined"}
-
-func refuses(e *entry) bool {
-	if e.hints&refusalFlag != 0 {
-		return strings.EqualFold(e.value.AsString(), "true")
-	}
-	return matches(refusingValues, e.value.AsString())
-}
-
-func (s *span) readDecisionEvent(event ptrace.SpanEvent) {
-	var outcome facts.Outcome
-	switch eventText(event, "gen_ai.tool.call.decision.outcome") {
-	case "deny":
-		outcome = facts.Rejected
-	case "require_approval":
-		outcome = facts.Unresolved
-	}
-	id := eventText(event, attr.ToolCallID)
-	s.conclude(outcome, s.Role == facts.Tool && outcome == facts.Rejected && (id == "" || id == s.CallID))
-	s.answer(facts.Answer{ID: realID(id), Name: eventText(event, attr.ToolName), Outcome: outcome})
 }

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Reader reads spans. It keeps scratch space, so each goroutine needs its own.
@@ -30,7 +32,9 @@ type span struct {
 	hasOriginals bool
 	// unknownOperation is set while the span's only role comes from an operation that no dialect lists.
 	unknownOperation bool
-	usage            usageEvidence
+	// ignored is set if a dialect says that nothing is to be read.
+	ignored bool
+	usage   usageEvidence
 
 	table  *Table
 	names  cache[nameInfo]
@@ -57,7 +61,8 @@ func (r *Reader) Read(source ptrace.Span, scope pcommon.InstrumentationScope, in
 	s := &r.span
 	s.load(source, scope)
 	*into = facts.Span{ID: source.SpanID(), Scope: s.scopeDigest, Content: s.digestContent()}
-	s.Span, s.unknownOperation, s.usage = into, false, usageEvidence{}
+	s.Span, s.usage = into, usageEvidence{}
+	s.unknownOperation, s.ignored = false, false
 	s.Shape = facts.Shape{Parent: source.ParentSpanID(), Start: source.StartTimestamp(), End: source.EndTimestamp()}
 	s.Arrived = s.Shape
 	s.Mark(facts.Entry, isEntry(source))
@@ -69,16 +74,29 @@ func (r *Reader) Read(source ptrace.Span, scope pcommon.InstrumentationScope, in
 	if s.marked {
 		s.readDialects()
 	}
-	s.readDecisions()
-	s.noteIfUnread()
+	if !s.ignored {
+		s.readDecisions()
+		s.noteIfUnread()
+	}
+	if state := source.TraceState().AsRaw(); state != "" && s.Role != facts.Other {
+		s.Sampling = samplingOf(state)
+	}
 	s.ClipTexts()
 }
 
 func (s *span) readDialects() {
+	if s.custom != nil {
+		s.followPaths()
+	}
 	for _, r := range s.rows {
-		if s.readRole(&r.Role); r.classify != nil {
+		s.readRole(&r.Role)
+		if r.classify != nil {
 			r.classify(s)
 		}
+	}
+	if s.ignored {
+		s.Role = facts.Other
+		return
 	}
 	s.readCounts()
 	if s.usage.isRecorded() && (s.Role == facts.Other || s.Role == facts.Auxiliary) || s.BadCount != "" && s.Role == facts.Other {
@@ -96,13 +114,21 @@ func (s *span) readDialects() {
 	for _, read := range spanReaders {
 		read(s)
 	}
+	s.readCaptured()
 	if s.custom != nil {
 		// What a user declares stands over every quirk.
 		s.readRole(&s.custom.Role)
 		s.readKeys(s.custom)
 	}
+	s.readDetail()
 	s.normalizeUsage()
-	s.doubtUnreadCounts()
+	s.normalizeTerms()
+	s.doubtOverlap()
+	s.doubtLackingTotal()
+	s.noteUnreadCounts()
+	if s.Usage[usage.Input] > smallestWindow {
+		s.readContextWindow()
+	}
 	s.clearByRole()
 }
 
@@ -115,6 +141,8 @@ func (s *span) readRole(roles *Roles) {
 		}
 	}
 	switch {
+	case matches(roles.Ignore, value):
+		s.ignored = true
 	case matches(roles.Agent, value):
 		s.Role = facts.Agent
 	case matches(roles.Model, value):
@@ -146,9 +174,14 @@ func (s *span) readKeys(r *row) {
 	}
 	if s.Role == facts.Tool {
 		s.fill(&s.Name, k.ToolName...)
+		s.fill(&s.MCPServer, k.MCPServer...)
 	} else {
 		s.fill(&s.Name, k.AgentName...)
 	}
+	if s.usage.isRecorded() || s.Role == facts.Model {
+		s.readTerms(r)
+	}
+	s.DecidedBy = cmp.Or(deciderOf(s.str(k.DecidedBy...)), s.DecidedBy)
 	s.Mark(facts.Failed, s.holds(r.failedWhen))
 	s.conclude(facts.Rejected, s.holds(r.rejectedWhen))
 }
@@ -180,11 +213,13 @@ func (s *span) firstOf(keys func(*Keys) []string) string {
 
 // clearByRole clears what the role makes meaningless.
 func (s *span) clearByRole() {
-	if s.Role == facts.UsageOnly && !s.Usage.Any() && s.BadCount == "" {
+	if s.Role == facts.UsageOnly && !s.HasUsage() && s.BadCount == "" {
 		s.Role, s.unknownOperation = facts.Auxiliary, s.unknownOperation || !s.has(attr.Operation) && !s.Is(facts.Failed)
 	}
 	if s.Role != facts.Tool {
 		s.CallID, s.Arrived.CallID, s.EchoedID, s.Arguments, s.BadOutcome = "", "", "", 0, ""
+		s.Values, s.MCPServer = "", ""
+		s.Traits &^= facts.HasResult | facts.OddResult
 	}
 	if s.Role == facts.Agent || s.Role == facts.Tool {
 		s.Requests = nil
@@ -198,6 +233,7 @@ func (s *span) clearByRole() {
 	if s.Is(facts.Paused) {
 		s.Traits &^= facts.Failed
 	}
+	s.Mark(facts.OutputBegan, s.Role == facts.Model && s.Is(facts.Failed) && s.showsOutput())
 }
 
 // The W3C trace flags that OTLP extends: whether the parent's place is known, and is remote.

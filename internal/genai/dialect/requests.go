@@ -110,7 +110,7 @@ func (s *span) walkObject(object gjson.Result, isRequest bool, depth int) {
 		return true
 	})
 	if isRequest && !byProvider && request.Name != "" {
-		request.Arguments = digestValue(arguments, 0)
+		request.Arguments, request.Values = digestValue(arguments, 0), valuesIn(arguments)
 		s.Requests = append(s.Requests[:before], request)
 	}
 }
@@ -156,7 +156,7 @@ func (s *span) readFlatRequests(prefix string, shape flatShape) {
 			case 1:
 				request.Name = value.AsString()
 			default:
-				request.Arguments = digestArguments(value.AsString())
+				request.Arguments, request.Values = digestArguments(value.AsString()), valuesOf(value.AsString())
 			}
 			found[position] = request
 		}
@@ -191,4 +191,20 @@ func (s *span) markOptional(needsNoSpan func(tool string) bool) {
 	for i := range s.Requests {
 		s.Requests[i].Optional = s.Requests[i].Optional || needsNoSpan(s.Requests[i].Name)
 	}
+}
+
+// showsOutput reports whether anything shows that the model had begun to answer.
+func (s *span) showsOutput() bool {
+	for i := range s.entries {
+		if e := &s.entries[i]; e.hints&firstOutput != 0 && e.value.AsString() != "" && parseNumber(e.value) != 0 {
+			return true
+		}
+	}
+	for _, event := range s.source.Events().All() {
+		if w := wordsOf(event.Name()); w.has("chunk", "delta") || w.has("token") && w.has("first", "new") {
+			return true
+		}
+	}
+	output := gjson.Get(s.str(outputMessages), "0.parts.0.content")
+	return len(s.Requests) > 0 || output.Str != ""
 }

@@ -126,7 +126,7 @@ func (r *results) add(id string, body gjson.Result, isError bool) {
 	case outcome != 0:
 	case kind == "execution-denied" || mayDecline && approver.MatchString(said):
 		outcome = facts.Rejected
-	case isError || mayDecline || strings.HasPrefix(said, "Error"):
+	case isError || strings.HasPrefix(said, "Error") || readsOddly(said):
 		outcome = facts.Unknown
 	default:
 		outcome = facts.Executed

@@ -15,7 +15,7 @@ import (
 )
 
 // doubts are the rules which say that a total or a list of calls may be wrong.
-var doubts = []string{"usage_missing", "usage_uncertain", "span_unread", "call_unresolved", "call_without_span"}
+var doubts = []string{"usage_unread", "usage_repeated", "usage_missing", "usage_uncertain", "span_unread", "call_unresolved", "call_without_span"}
 
 // A dialect that is switched off stands for a framework that we have never seen.
 func TestNoRecordingIsWrongInSilenceWithoutItsDialect(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Table is the built-in dialects and a user's own, ready for use. It never changes, so goroutines may share it.
@@ -30,6 +32,10 @@ type row struct {
 	// markers are the attributes that match, and counts the keys of each class of tokens.
 	markers, failedWhen, rejectedWhen []condition
 	counts                            [classes][]string
+	// units has the unit of each key under Keys.Units.
+	units map[string]usage.Unit
+	// ownKeys has every key of a user's dialect, any of which may go on into JSON.
+	ownKeys []string
 }
 
 // condition is an attribute that a span has. If value is not empty, it is a pattern for its value.
@@ -80,6 +86,22 @@ func newTable(builtin, custom []Dialect) *Table {
 		for _, key := range slices.Concat(r.counts[:]...) {
 			if i < t.custom && strings.Contains(key, ".") {
 				r.markers = append(r.markers, condition{key: key})
+			}
+		}
+		for name, keys := range k.Units {
+			for _, key := range keys {
+				if r.units == nil {
+					r.units = map[string]usage.Unit{}
+				}
+				r.units[key] = usage.Must(name)
+			}
+		}
+		if i >= t.custom {
+			for _, keys := range k.lists {
+				r.ownKeys = append(r.ownKeys, keys...)
+			}
+			for _, c := range slices.Concat(r.failedWhen, r.rejectedWhen) {
+				r.ownKeys = append(r.ownKeys, c.key)
 			}
 		}
 		for _, marker := range r.markers {
@@ -138,12 +160,17 @@ func validate(prefix string, d *Dialect, earlier []Dialect) error {
 		fail("role::from is %q, and no value is listed; add some under agent, model or tool", d.Role.From)
 	}
 	declared := len(roles) + len(d.FailedWhen) + len(d.RejectedWhen)
-	for key, names := range lists(d.Keys) {
+	for key, names := range d.Keys.lists {
 		if declared += len(names); slices.Contains(names, "") {
 			fail("keys::%s has an empty name; each must be the key of an attribute", key)
 		}
-		if i := slices.IndexFunc(names, hasStar); i >= 0 && key != "cost" {
+		if i := slices.IndexFunc(names, hasStar); i >= 0 && key != "cost" && key != "not_usage" {
 			fail("keys::%s has %q; each must be a whole key, with no *", key, names[i])
+		}
+	}
+	for name := range d.Keys.Units {
+		if unit, known := usage.Named(name); !known || unit == usage.Requests {
+			fail("keys has %q; it must be a key that docs/reference/dialects.md lists, or a unit such as cache_write_1h_tokens", name)
 		}
 	}
 	if declared == 0 && d.InputIncludesCache == nil && d.OutputIncludesReasoning == nil {
@@ -152,11 +179,24 @@ func validate(prefix string, d *Dialect, earlier []Dialect) error {
 	return errors.Join(errs...)
 }
 
+func (k *Keys) lists(yield func(string, []string) bool) {
+	for key, names := range lists(*k) {
+		if !yield(key, names) {
+			return
+		}
+	}
+	for key, names := range k.Units {
+		if !yield(key, names) {
+			return
+		}
+	}
+}
+
 // lists yields each list in a part of a dialect, under its key in the settings.
 func lists[T Roles | Keys](part T) func(yield func(string, []string) bool) {
 	return func(yield func(string, []string) bool) {
 		for field, value := range reflect.ValueOf(part).Fields() {
-			if value.Kind() == reflect.Slice && !yield(field.Tag.Get("mapstructure"), value.Interface().([]string)) {
+			if field.IsExported() && value.Kind() == reflect.Slice && !yield(field.Tag.Get("mapstructure"), value.Interface().([]string)) {
 				return
 			}
 		}

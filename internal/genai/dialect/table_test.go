@@ -68,6 +68,7 @@ func TestClassesGoByTheFirstEvidence(t *testing.T) {
 		attributes    attrs
 		input, output int64
 		doubt         facts.Doubt
+		unread        bool
 	}{
 		"the conventions":                  {attributes: claude.With(attrs{reasoning: 3}), input: 100, output: 10},
 		"a part larger than its whole":     {attributes: attrs{cache: 400, reasoning: 30}, input: 500, output: 40},
@@ -76,10 +77,10 @@ func TestClassesGoByTheFirstEvidence(t *testing.T) {
 		"a total that needs both":          {attributes: attrs{cache: 40, reasoning: 3, total: 153}, input: 140, output: 13},
 		"thoughts that only a total shows": {attributes: gemini.With(attrs{total: 140}), input: 100, output: 40},
 		"a total that fits no reading":     {attributes: attrs{cache: 40, total: 117}, input: 100, output: 10, doubt: facts.TotalDiffers},
-		"other counts that differ":         {attributes: attrs{"acme.summary.input_tokens": 40, "acme.summary.output_tokens": 4}, input: 100, output: 10, doubt: facts.HasUnreadCounts},
+		"other counts that differ":         {attributes: attrs{"acme.summary.input_tokens": 40, "acme.summary.output_tokens": 4}, input: 100, output: 10, unread: true},
 		"other counts that agree":          {attributes: attrs{"acme.input_tokens": 60, "acme.output_tokens": 10}, input: 100, output: 10},
 		"subsets":                          {attributes: attrs{"acme.input_tokens.audio": 40, "acme.output_tokens.audio": 4}, input: 100, output: 10},
-		"thoughts in an unknown payload":   {attributes: gemini.With(attrs{"acme.response": `{"thoughtsTokenCount":8}`}), input: 100, output: 10, doubt: facts.HasUnreadCounts},
+		"thoughts in an unknown payload":   {attributes: gemini.With(attrs{"acme.response": `{"thoughtsTokenCount":8}`}), input: 100, output: 10, unread: true},
 		"a habit":                          {scope: "agent_framework 1.23.1", attributes: claude, input: 140, output: 10},
 		"a habit against a plain total":    {scope: "agent_framework 1.9", attributes: claude.With(attrs{total: 110}), input: 140, output: 10},
 		"a habit that has ended":           {scope: "agent_framework 1.24.0", attributes: claude, input: 100, output: 10},
@@ -90,6 +91,7 @@ func TestClassesGoByTheFirstEvidence(t *testing.T) {
 		tokens := got.Tokens()
 		assert.Equal(t, []int64{test.input, test.output}, tokens[:2], name)
 		assert.Equal(t, test.doubt, got.Doubt, name)
+		assert.Equal(t, test.unread, got.UnreadCount > 0, name)
 	}
 }
 

@@ -6,12 +6,9 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // maxUnreadKeys bounds the keys that a report of an unread span names.
@@ -21,7 +18,7 @@ const maxUnreadKeys = 12
 // Nothing is read from it: a guess that is wrong would be a wrong bill that looks right.
 func (s *span) noteIfUnread() {
 	unknown := s.Role == facts.Other || s.Role == facts.Auxiliary && s.unknownOperation
-	if s.Is(facts.Synthetic) || !unknown && s.Role != facts.Step && s.Role != facts.Chain || s.Usage.Any() {
+	if s.Is(facts.Synthetic) || !unknown && s.Role != facts.Step && s.Role != facts.Chain || s.HasUsage() {
 		return
 	}
 	var resemblance facts.Trait
@@ -43,7 +40,7 @@ func (s *span) noteIfUnread() {
 func (s *span) unreadKeys() (keys []string) {
 	var others []string
 	for i := range s.entries {
-		if e := &s.entries[i]; e.hints&^(ours|decision|refusalFlag|control|permission|infrastructure) != 0 {
+		if e := &s.entries[i]; e.hints&^(ours|decision|refusalFlag|control|mayControl|permission|infrastructure|firstOutput) != 0 {
 			keys = append(keys, e.name)
 		} else if len(e.name) <= maxCachedName {
 			others = append(others, e.name)
@@ -77,57 +74,6 @@ func (s *span) hasUnknownTotals() bool {
 		}
 	}
 	return differing&inputCount != 0 && differing&outputCount != 0
-}
-
-// doubtUnreadCounts looks at a model call for tokens that its dialects may have left out.
-func (s *span) doubtUnreadCounts() {
-	if !s.isModelCall() || !s.Usage.Any() || s.Doubt != 0 {
-		return
-	}
-	stated := s.usage.merged().stated
-	lacksTotal := !stated[usage.Input] && !stated[uncached] || !stated[usage.Output]
-	if lacksTotal && s.Role == facts.Model && !s.Is(facts.Embedding|facts.Failed) && s.BadCount == "" {
-		s.Doubt = facts.LacksTotal
-	} else if !slices.ContainsFunc(s.rows[1:], func(r *row) bool { return !r.onlyHabits && r != s.custom }) {
-		// A built-in dialect knows all its emitter's keys.
-		s.doubtIf(facts.HasUnreadCounts, s.hasUnknownTotals() || s.hasUnknownPart())
-	}
-}
-
-// hasUnknownPart reports whether an attribute that was not read has cached or reasoning tokens that cannot be inside their total.
-func (s *span) hasUnknownPart() bool {
-	tokens, family := s.Tokens(), s.family()
-	if s.hints&(cacheCount|reasoningCount) == 0 && family == 0 {
-		return false
-	}
-	// Gemini counts its thoughts apart, however few they are.
-	mostReasoning := tokens[usage.Output]
-	if family == gemini && tokens[usage.Reasoning] == 0 {
-		mostReasoning = 0
-	}
-	for i := range s.entries {
-		var cached, reasoning int64
-		switch e := &s.entries[i]; {
-		case e.hints&cacheCount != 0:
-			cached, _ = parseCount(e.value)
-		case e.hints&reasoningCount != 0:
-			reasoning, _ = parseCount(e.value)
-		case e.hints&answer != 0 && family == gemini:
-			reasoning = max(countIn(e.value.Str(), `"thoughtsTokenCount":`), countIn(e.value.Str(), `"thoughts_token_count":`))
-		case e.hints&answer != 0 && family != 0:
-			cached = countIn(e.value.Str(), `"cache_read_input_tokens":`) + countIn(e.value.Str(), `"cache_creation_input_tokens":`)
-		}
-		if cached > tokens[usage.Input] || reasoning > mostReasoning {
-			return true
-		}
-	}
-	return false
-}
-
-// countIn returns the number that follows a key in a payload, or 0.
-func countIn(payload, key string) int64 {
-	_, rest, _ := strings.Cut(payload, key)
-	return gjson.Parse(rest[:min(len(rest), 24)]).Int()
 }
 
 // resemblance returns LooksLikeModel, LooksLikeTool or neither. One count alone is not enough: applications have those too.

@@ -2,25 +2,22 @@ package dialect
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
-// Beside the classes of usage.Unit, a span may state these.
+// Beside the counts of usage.Tokens, a span may state these. They index counts alone, and are no units.
 const (
-	total = usage.Reasoning + 1 + iota
+	total = usage.Unit(len(usage.Tokens{})) + iota
 	uncached
 	classes
 )
-
-// maxCount is far above any real count, and low enough that sums cannot overflow.
-const maxCount = 1 << 40
 
 // counts are the numbers of one record of usage, as they were written.
 type counts struct {
@@ -51,14 +48,28 @@ type usageEvidence struct {
 	attributes, content counts
 	// cacheApart is set by a quirk that knows the emitter's habit from the span itself.
 	cacheApart bool
+	units      unitCounts
+	// isCharged is set if a user's dialect says that the stated cost is a charge.
+	isCharged bool
+	// unread has the counts in payloads that have no unit.
+	unread []namedCount
+}
+
+type namedCount struct {
+	name  string
+	count int64
 }
 
 func (u *usageEvidence) isRecorded() bool {
-	return u.attributes.tokens() != usage.Tokens{} || u.content.hasTotals()
+	return u.attributes.tokens() != usage.Tokens{} || u.content.hasTotals() || u.hasOtherUnits()
 }
 
 func (s *span) readCounts() {
 	s.usage.attributes, s.BadCount = s.attributeCounts()
+	s.readUnits()
+	if s.custom != nil && slices.ContainsFunc(slices.Concat(s.custom.counts[:]...), s.isInContent) {
+		s.usage.content, s.usage.attributes = s.usage.attributes, counts{}
+	}
 	// A tool's or a step's payload may quote the usage of others.
 	if s.Role == facts.Tool || s.Role == facts.Step {
 		return
@@ -93,23 +104,25 @@ func (s *span) attributeCounts() (found counts, invalid string) {
 	return found, invalid
 }
 
-func parseCount(value pcommon.Value) (count int64, valid bool) {
-	number := math.NaN()
+func parseCount(value pcommon.Value) (count int64, valid bool) { return wholeCount(parseNumber(value)) }
+
+// parseNumber returns NaN for anything but a number, which may be written as text.
+func parseNumber(value pcommon.Value) float64 {
 	switch value.Type() {
 	case pcommon.ValueTypeInt:
-		number = float64(value.Int())
+		return float64(value.Int())
 	case pcommon.ValueTypeDouble:
-		number = value.Double()
+		return value.Double()
 	case pcommon.ValueTypeStr:
 		if parsed, err := strconv.ParseFloat(strings.TrimSpace(value.Str()), 64); err == nil {
-			number = parsed
+			return parsed
 		}
 	}
-	return wholeCount(number)
+	return math.NaN()
 }
 
 func wholeCount(number float64) (count int64, valid bool) {
-	if number < 0 || number > maxCount || number != math.Trunc(number) {
+	if number < 0 || number > usage.MaxCount || number != math.Trunc(number) {
 		return 0, false
 	}
 	return int64(number), true
@@ -133,41 +146,6 @@ var providerNames = func() map[string]usage.Unit {
 	return names
 }()
 
-// readUsageObject reads a JSON object with counts under a provider's own names, and its details.
-func (s *span) readUsageObject(payload string) {
-	// A number that was cut off would read as a smaller one.
-	if isCut(payload) {
-		return
-	}
-	if strings.HasPrefix(payload, "{'") {
-		payload = strings.ReplaceAll(payload, "'", `"`) // Python's repr.
-	}
-	var writes, toolPrompt int64
-	var visit func(object gjson.Result, nested bool)
-	visit = func(object gjson.Result, nested bool) {
-		object.ForEach(func(key, value gjson.Result) bool {
-			count, valid := wholeCount(value.Num)
-			class, known := providerNames[key.Str]
-			switch {
-			case value.IsObject() && !nested:
-				visit(value, true)
-			case value.Type != gjson.Number || !valid:
-			case known && (!nested || class != class.Total() && class != total):
-				s.usage.content.set(class, count)
-			case strings.HasPrefix(key.Str, "ephemeral_"): // Anthropic's cache writes, by how long they last.
-				writes += count
-			case key.Str == "toolUsePromptTokenCount" || key.Str == "tool_use_prompt_token_count": // Gemini's prompt count leaves these out.
-				toolPrompt = count
-			}
-			return true
-		})
-	}
-	if visit(gjson.Parse(payload), false); writes > 0 {
-		s.usage.content.set(usage.CacheWrite, writes)
-	}
-	s.Extra[usage.Input] = toolPrompt
-}
-
 // readUsageEvents reads the counts in a model call's events, by the last part of their names.
 func (s *span) readUsageEvents() {
 	for _, event := range s.source.Events().All() {
@@ -183,4 +161,13 @@ func (s *span) readUsageEvents() {
 			}
 		}
 	}
+}
+
+func (u *usageEvidence) hasOtherUnits() bool {
+	for unit := range u.units {
+		if !unit.IsToken() {
+			return true
+		}
+	}
+	return false
 }

@@ -28,6 +28,7 @@ func (s *Span) ClipTexts() {
 		}
 	}
 	clip(&s.Name, &s.CallID, &s.Arrived.CallID, &s.EchoedID, &s.Provider, &s.Model, &s.ResponseID, &s.RequestID, &s.BadOutcome, &s.UnreadScope)
+	clip(&s.Terms.OtherModel, &s.Terms.Host, &s.Terms.Tier, &s.Terms.AskedTier, &s.Terms.Speed, &s.MCPServer, &s.UnreadKey)
 	for i := range s.Requests {
 		clip(&s.Requests[i].ID, &s.Requests[i].Name)
 	}

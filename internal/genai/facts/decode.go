@@ -215,6 +215,38 @@ func (d *decoder) set(field protowire.Number) {
 		s.RequestID = d.text()
 	case fieldConversation:
 		s.Conversation = uint32(d.number)
+	case fieldDetail:
+		s.Detail = usage.Detail(d.text())
+	case fieldOtherModel:
+		s.Terms.OtherModel = d.text()
+	case fieldHost:
+		s.Terms.Host = d.text()
+	case fieldTier:
+		s.Terms.Tier = d.text()
+	case fieldAskedTier:
+		s.Terms.AskedTier = d.text()
+	case fieldSpeed:
+		s.Terms.Speed = d.text()
+	case fieldBatch:
+		s.Terms.Batch = d.number != 0
+	case fieldSubscription:
+		s.Terms.Subscription = d.number != 0
+	case fieldCost:
+		s.Cost.Amount = int64(d.number)
+	case fieldIsCharge:
+		s.Cost.IsCharge = d.number != 0
+	case fieldSampling:
+		s.Sampling = uint32(d.number)
+	case fieldUnreadCount:
+		s.UnreadCount = int64(d.number)
+	case fieldUnreadKey:
+		s.UnreadKey = d.text()
+	case fieldValues:
+		s.Values = Values(d.text())
+	case fieldDecidedBy:
+		s.DecidedBy = Decider(d.number)
+	case fieldMCPServer:
+		s.MCPServer = d.text()
 	default:
 		d.setInList(field)
 	}
@@ -234,6 +266,12 @@ func (d *decoder) setInList(field protowire.Number) {
 		last(d, s.Requests).Optional = d.number != 0
 	case fieldRequestIgnored:
 		last(d, s.Requests).Ignored = d.number != 0
+	case fieldRequestValues:
+		last(d, s.Requests).Values = Values(d.text())
+	case fieldAnswerDecidedBy:
+		last(d, s.Answers).DecidedBy = Decider(d.number)
+	case fieldAnswerIsDecision:
+		last(d, s.Answers).IsDecision = d.number != 0
 	case fieldResult:
 		s.Results = append(s.Results, Result{ID: d.text()})
 	case fieldResultOutcome:

@@ -45,12 +45,15 @@ const (
 	fieldRequestArguments protowire.Number = 34
 	fieldRequestOptional  protowire.Number = 35
 	fieldRequestIgnored   protowire.Number = 36
+	fieldRequestValues    protowire.Number = 37
 
 	fieldAnswer           protowire.Number = 40 // Opens an answer, with its id.
 	fieldAnswerName       protowire.Number = 41
 	fieldAnswerOutcome    protowire.Number = 42
 	fieldAnswerInInput    protowire.Number = 43
 	fieldAnswerOutputTool protowire.Number = 44
+	fieldAnswerDecidedBy  protowire.Number = 45
+	fieldAnswerIsDecision protowire.Number = 46
 
 	fieldLink     protowire.Number = 48 // Opens a link, with its target.
 	fieldLinkKind protowire.Number = 49
@@ -72,6 +75,23 @@ const (
 
 	fieldInherited      protowire.Number = 68 // Opens an attribute, with its key.
 	fieldInheritedValue protowire.Number = 69
+
+	fieldDetail       protowire.Number = 70
+	fieldOtherModel   protowire.Number = 71
+	fieldHost         protowire.Number = 72
+	fieldTier         protowire.Number = 73
+	fieldAskedTier    protowire.Number = 74
+	fieldSpeed        protowire.Number = 75
+	fieldBatch        protowire.Number = 76
+	fieldSubscription protowire.Number = 77
+	fieldCost         protowire.Number = 78
+	fieldIsCharge     protowire.Number = 79
+	fieldSampling     protowire.Number = 80
+	fieldUnreadCount  protowire.Number = 81
+	fieldUnreadKey    protowire.Number = 82
+	fieldValues       protowire.Number = 83
+	fieldDecidedBy    protowire.Number = 84
+	fieldMCPServer    protowire.Number = 85
 )
 
 // window is how many of the latest ids, and of the latest texts, can be referred to.

@@ -34,6 +34,23 @@ func (o Outcome) String() string { return outcomes.name(o) }
 // ParseOutcome returns zero for a word that is none of the six.
 func ParseOutcome(word string) Outcome { return outcomes.parse(word) }
 
+// Decider is the kind of party that allowed or denied a call. The zero value means no evidence.
+type Decider uint8
+
+// The deciders.
+const (
+	ByUser Decider = iota + 1
+	ByPolicy
+	ByHook
+)
+
+var deciders = names[Decider]{"", "user", "policy", "hook"}
+
+func (d Decider) String() string { return deciders.name(d) }
+
+// ParseDecider returns zero for a word that is none of the three.
+func ParseDecider(word string) Decider { return deciders.parse(word) }
+
 // Incomplete is why a trace left before its window ended. The zero value means it did not.
 type Incomplete uint8
 

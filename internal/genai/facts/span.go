@@ -8,6 +8,7 @@ package facts
 import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
@@ -101,6 +102,25 @@ const (
 	Poll
 	// Continues marks an entry in the ledger that only has more requests and answers of the span with its id. Part numbers it.
 	Continues
+	// HasResult marks a tool that returned a result which reads as no refusal and no error.
+	HasResult
+	// OddResult marks a tool whose result reads like a refusal or an error, in words that no dialect knows.
+	OddResult
+	// MayAwaitApproval marks a tool span that its framework also makes for a call which only waits for approval.
+	MayAwaitApproval
+	// OutcomeGuessed marks an Outcome that comes from an application's own attribute.
+	OutcomeGuessed
+	// OutputBegan marks a model call that failed after its first output.
+	OutputBegan
+	// CoversLoop marks a model span whose counts are the sum of several requests.
+	CoversLoop
+	// ArgumentsSame and ArgumentsChanged say, in the ledger, how a tool's arguments compared with its request's.
+	ArgumentsSame
+	ArgumentsChanged
+	// Identified marks a log event whose record's id depends on the event alone. Those of ledger schema 1 lack it.
+	Identified
+	// Decision marks a log event that only says what was decided about a call.
+	Decision
 )
 
 // Shape holds the values of a span that a repair can change.
@@ -148,6 +168,19 @@ type Span struct {
 	// BadCount is the key of a count that is negative or no number.
 	BadCount string
 
+	// Detail has the units beyond Usage.
+	Detail usage.Detail
+	Terms  provider.Terms
+	Cost   provider.Cost
+	// Sampling is the sampling threshold of the trace state, out of 2^32. It is 0 where every trace is kept.
+	Sampling uint32
+	// UnreadCount is the largest count of tokens or billed uses that was not read, and UnreadKey is where it is.
+	UnreadCount int64
+	UnreadKey   string
+	// Values, DecidedBy and MCPServer are a tool's.
+	Values    Values
+	DecidedBy Decider
+	MCPServer string
 	// Extra is what was spent beyond Usage and its cached tokens, such as reasoning that the output leaves out.
 	Extra usage.Tokens
 	// Doubt is why the counts may be wrong, and Total the span's own total where that is the reason.
@@ -161,10 +194,10 @@ type Span struct {
 	Links    []Link
 	// Results are the tool results that a model call's input ends with. Only the ledger has them.
 	Results []Result
-	// Inherited has the span's own values of the attributes under inherit.
+	// Inherited has the span's own values of the attributes under inherit. They are not written to the ledger.
 	Inherited []Attribute
 
-	// For reports: the span's own name, its service, and its value of the attribute that groups totals.
+	// For reports: the span's own name, and its service.
 	Label, Service, Group string
 
 	// Billed is what the span billed when it left. Before then, it is what a processor upstream billed.
@@ -188,6 +221,7 @@ func (s *Span) Mark(t Trait, condition bool) {
 type ToolRequest struct {
 	ID, Name  string
 	Arguments uint32
+	Values    Values
 	// Optional marks a request that needs no span, such as an output tool.
 	Optional bool
 	// Ignored marks, in the ledger, a request for one of ignore_tools.
@@ -199,8 +233,11 @@ type Attribute struct{ Key, Value string }
 
 // Answer is evidence, outside any tool span, of what became of a request.
 type Answer struct {
-	ID, Name string
-	Outcome  Outcome
+	ID, Name  string
+	Outcome   Outcome
+	DecidedBy Decider
+	// IsDecision marks what an approver or a policy decided, as against what the model was told.
+	IsDecision bool
 	// InInput marks an answer that the span was given, rather than one that it saw happen.
 	InInput bool
 	// OutputTool marks a result which shows that the tool carries structured output, and so needs no span.

@@ -18,6 +18,17 @@ func (s *Span) Tokens() usage.Tokens {
 	return tokens
 }
 
+// Record returns what the span says that its request used.
+func (s *Span) Record() usage.Record {
+	return usage.Record{
+		Usage:   usage.Usage{Tokens: s.Tokens(), Detail: s.Detail},
+		Written: [...]int64{s.Usage[usage.Input], s.Usage[usage.Output]},
+	}
+}
+
+// HasUsage reports whether the span has a count of any unit.
+func (s *Span) HasUsage() bool { return s.Usage.Any() || s.Detail != "" }
+
 // Doubt is why a span's counts may not be what its request cost.
 type Doubt uint8
 
@@ -27,6 +38,14 @@ const (
 	MayOmitCache
 	MayOmitReasoning
 	MayHoldEarlier
+	// HasUnreadCounts is only in stored facts. Reading sets Span.UnreadCount.
 	HasUnreadCounts
 	LacksTotal
+	// HabitUnknown is for an emitter that changed its habit, and does not say which release it is.
+	HabitUnknown
+	// OverlapUnknown is for audio beside cached tokens, with no count of cached audio.
+	OverlapUnknown
 )
+
+// Weight returns how many traces this span's stands for.
+func (s *Span) Weight() float64 { return 1 / (1 - float64(s.Sampling)/(1<<32)) }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
@@ -70,55 +69,72 @@ func (t *Trace) bill(accounts []account) {
 		}
 	}
 	for _, m := range t.ModelCalls {
-		m.UsageMissing = !m.is(facts.Failed) && !slices.ContainsFunc(m.Spans, func(n *Node) bool {
-			return n.Usage.Any() || n.BadCount != "" || n.Unfinished() || accounts[n.order].covered
+		spent := !m.is(facts.Failed) || m.is(facts.OutputBegan)
+		m.UsageMissing = spent && !slices.ContainsFunc(m.Spans, func(n *Node) bool {
+			return n.HasUsage() || n.BadCount != "" || n.Unfinished() || accounts[n.order].covered
 		})
 	}
 	t.netOutReleased(accounts)
 	t.keepUpstreamBills()
 }
 
-// bill gives each total to the first span that records it, with the subsets that any of them records.
+// bill merges the call's records, and gives each total to the first span that has it.
 func (m *ModelCall) bill() {
-	var subsets usage.Tokens
+	var first *Node
+	var merged usage.Record
 	for _, n := range m.Spans {
-		for c := usage.CacheRead; c <= usage.Reasoning; c++ {
-			subsets[c] = cmp.Or(subsets[c], n.Tokens()[c])
+		switch {
+		case !n.HasUsage():
+		case first == nil:
+			first, merged = n, n.Record()
+		default:
+			var agree bool
+			merged, agree = usage.Merge(merged, n.Record())
+			// A response may be fetched before it is complete.
+			if !agree && !m.is(facts.Poll) && m.dissenter == nil {
+				m.biller, m.dissenter = first, n
+			}
 		}
 	}
+	m.detail = merged.Detail
 	for _, total := range usage.Totals {
-		i := slices.IndexFunc(m.Spans, func(n *Node) bool { return n.Tokens()[total] > 0 })
-		if i < 0 {
-			continue
+		if i := slices.IndexFunc(m.Spans, func(n *Node) bool { return n.Tokens()[total] > 0 }); i >= 0 {
+			m.Spans[i].Bill.Take(total, merged.Tokens)
+			m.Spans[i].Bill.Clip()
 		}
-		n := m.Spans[i]
-		part := subsets[usage.Reasoning]
-		if total == usage.Input {
-			part = subsets.Cached()
-		}
-		subsets[total] = m.agree(n, total, part)
-		n.Bill.Take(total, subsets)
-		n.Bill.Clip()
 	}
 }
 
-// agree returns the total that the biller's record stands for. Another record may show that it leaves out a part.
-func (m *ModelCall) agree(biller *Node, total usage.Unit, part int64) int64 {
-	own := biller.Tokens()[total]
-	agreed := own
-	if part > own {
-		agreed += part
-	}
-	for _, other := range m.Spans {
-		switch count := other.Tokens()[total]; {
-		case other.Usage[total] == 0 || count == own || count+part == own || count < own && m.is(facts.Poll):
-		case count == own+part || other.Usage[total] == biller.Usage[total]:
-			agreed = max(agreed, count)
-		case m.dissenter == nil:
-			m.biller, m.dissenter = biller, other
+// Biller returns the span in whose name the call is billed.
+func (m *ModelCall) Biller() *Node {
+	return m.Spans[max(0, slices.IndexFunc(m.Spans, func(n *Node) bool { return n.Bill.Any() }))]
+}
+
+// Used returns all that is billed in the span's name, in every unit.
+func (t *Trace) Used(n *Node) (used usage.Usage) {
+	switch m := n.ModelCall; {
+	case m != nil && n == m.Biller():
+		used.Detail = m.detail
+		for _, span := range m.Spans {
+			used.Tokens.Add(span.Bill)
+		}
+	case m == nil && n.Bill.Any():
+		used = usage.Usage{Tokens: n.Bill, Detail: n.Detail}
+		if n.Detail != "" && n.Loop != nil {
+			used = used.Less(t.detailBeneath(n))
 		}
 	}
-	return agreed
+	used.Clip()
+	return used
+}
+
+func (t *Trace) detailBeneath(n *Node) (sum usage.Usage) {
+	for _, inner := range t.Nodes[n.order+1 : n.last+1] {
+		if m := inner.ModelCall; m != nil && inner == m.Biller() {
+			sum.Add(usage.Usage{Detail: m.detail}, 1)
+		}
+	}
+	return sum
 }
 
 // subtractRunningTotals leaves each model call its own share, where a framework reports the loop's total so far.
@@ -150,16 +166,8 @@ func (t *Trace) subtractRunningTotals() {
 // subtract takes an earlier span's usage out of the bill, if the span's own can hold it.
 func (n *Node) subtract(earlier *Node) {
 	if total, before := n.Tokens(), earlier.Tokens(); total[usage.Input] > before[usage.Input] && total[usage.Output] >= before[usage.Output] {
-		n.Bill, n.Rollup = remainder(total, before), &Rollup{}
+		n.Bill, n.Rollup = total.Less(before), &Rollup{}
 	}
-}
-
-func remainder(tokens, explained usage.Tokens) usage.Tokens {
-	for c := range tokens {
-		tokens[c] = max(0, tokens[c]-explained[c])
-	}
-	tokens.Clip()
-	return tokens
 }
 
 // upward lists the nodes with each one before the node above it.
@@ -190,7 +198,7 @@ func (t *Trace) billRollup(n *Node, a *account) {
 	if n.Role == facts.Model || !n.Usage.Any() {
 		return
 	}
-	n.Bill = remainder(n.Tokens(), n.Subtree)
+	n.Bill = n.Tokens().Less(n.Subtree)
 	if n.Role == facts.Tool {
 		// What it copies may have left without our knowing.
 		if copiesRequester(n) || t.HistoryLost {

@@ -29,7 +29,16 @@ type Call struct {
 	// Conflict is the span that resolved the call a second time, differently.
 	Conflict *Node
 	// Paused is set on a call with no span that awaits approval.
-	Paused bool
+	Paused    bool
+	DecidedBy facts.Decider
+	MCPServer string
+	Arguments facts.Arguments
+	// Returned is set if its last attempt gave a result that reads as no refusal.
+	Returned bool
+	// RanAfterDenial is set if it was denied, and then gave such a result.
+	RanAfterDenial bool
+	// Uncertain is set if something suggests another outcome, and does not prove it.
+	Uncertain bool
 	// FirstUse counts the earlier attempts and calls that share the id.
 	FirstUse int
 	// Added is the span that a repair gave the call: a placeholder, or a logical call around its attempts.
@@ -98,20 +107,21 @@ func (t *Trace) findCalls() {
 	executions := t.findExecutions()
 	t.findUnanswered(executions)
 	unrequested := t.groupUnrequested(t.matchRequests(slices.Clone(executions)))
-	var outputTools map[string]bool
+	outputTools := t.readAnswers(executions)
+	delegationsFound := false
 	for _, m := range t.ModelCalls {
 		for len(unrequested) > 0 && unrequested[0].Executions[0].Head().Start <= m.Start {
 			t.Calls, unrequested = append(t.Calls, unrequested[0]), unrequested[1:]
 		}
 		for _, r := range m.Requests {
 			if r.call == nil && t.expectsSpan(r) {
-				if outputTools == nil {
-					outputTools = t.readAnswers(executions)
+				if !delegationsFound {
+					delegationsFound = true
 					t.findDelegations()
 				}
 				switch call := (&Call{ID: r.ID, Name: r.Name, Request: r, certain: true}); {
 				case outputTools[r.Name]:
-				case r.answer != facts.Rejected && t.Ignores(r.Span, &r.ToolRequest):
+				case r.answer.Outcome != facts.Rejected && t.Ignores(r.Span, &r.ToolRequest):
 					t.resolveWithoutSpan(call)
 					t.Ignored = append(t.Ignored, call)
 				default:
@@ -130,6 +140,7 @@ func (t *Trace) findCalls() {
 		c.identify()
 		if len(c.Executions) > 0 {
 			c.resolveFromSpans()
+			c.audit()
 		} else {
 			t.resolveWithoutSpan(c)
 		}
@@ -153,6 +164,11 @@ func (t *Trace) Ignores(requester *Node, r *facts.ToolRequest) bool {
 // findUnanswered marks the model calls that stopped for tools which they do not
 // list, and after which no tool started before the next model call.
 func (t *Trace) findUnanswered(executions []*Execution) {
+	for _, e := range executions {
+		if m := e.Head().Follows(); m != nil {
+			m.followedByTool = true
+		}
+	}
 	for _, m := range t.ModelCalls {
 		if !m.is(facts.AsksForTools) || len(m.Requests) > 0 || !m.Loop().agentic || m.is(facts.ForcedTool) {
 			continue
@@ -165,12 +181,11 @@ func (t *Trace) findUnanswered(executions []*Execution) {
 // readAnswers gives each answer to the latest request before it with its id, or failing an id its name.
 // It returns the tools that carry structured output.
 func (t *Trace) readAnswers(executions []*Execution) (outputTools map[string]bool) {
-	outputTools = map[string]bool{}
 	var requests map[facts.ToolRequest][]*ToolRequest
 	for _, n := range t.Nodes {
 		for _, answer := range n.Answers {
 			if requests == nil {
-				requests = t.indexRequests()
+				requests, outputTools = t.indexRequests(), map[string]bool{}
 			}
 			key, at := facts.ToolRequest{ID: answer.ID}, n.End+1
 			if answer.ID == "" {
@@ -185,8 +200,8 @@ func (t *Trace) readAnswers(executions []*Execution) (outputTools map[string]boo
 			case i == 0:
 			case answer.OutputTool:
 				outputTools[same[i-1].Name] = true
-			case same[i-1].answer == 0 || answer.Outcome != facts.Unresolved:
-				same[i-1].answer = answer.Outcome
+			default:
+				same[i-1].hear(answer)
 			}
 		}
 	}
@@ -204,8 +219,8 @@ func (t *Trace) findDelegations() {
 		}
 		if m := n.Loop.latest(n.Start); m != nil {
 			asked := m.Requests[:min(len(m.Requests), maxCandidates)]
-			if i := slices.IndexFunc(asked, func(r *ToolRequest) bool { return r.Name == n.Name && r.call == nil && r.answer == 0 }); i >= 0 {
-				asked[i].answer, asked[i].failed = facts.Executed, n.Is(facts.Failed)
+			if i := slices.IndexFunc(asked, func(r *ToolRequest) bool { return r.Name == n.Name && r.call == nil && r.answer.Outcome == 0 }); i >= 0 {
+				asked[i].answer.Outcome, asked[i].failed = facts.Executed, n.Is(facts.Failed)
 			}
 		}
 	}
@@ -269,10 +284,11 @@ func (c *Call) resolveFromSpans() {
 func (t *Trace) resolveWithoutSpan(c *Call) {
 	r := c.Request
 	agent := r.By.Loop().Owner
-	c.Paused = r.answer == facts.Unresolved || r.By.is(facts.Paused)
+	c.DecidedBy = cmp.Or(r.decision.DecidedBy, r.answer.DecidedBy)
+	c.Paused = r.answer.Outcome == facts.Unresolved || r.By.is(facts.Paused)
 	switch {
-	case r.answer == facts.Rejected || r.answer == facts.Cancelled || r.answer == facts.Executed:
-		c.Outcome, c.Paused, c.Failed = r.answer, false, r.failed
+	case r.answer.Outcome == facts.Rejected || r.answer.Outcome == facts.Cancelled || r.answer.Outcome == facts.Executed:
+		c.Outcome, c.Paused, c.Failed = r.answer.Outcome, false, r.failed
 	case c.Paused:
 		c.Outcome = facts.Unresolved
 	case agent == nil || agent.Unfinished() || t.Partial:

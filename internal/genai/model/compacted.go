@@ -33,6 +33,9 @@ const (
 	isWanted
 	isResponse
 	isCallID
+	// isBilled is the counts of a model call, and mayRepeat those of one that may only repeat another.
+	isBilled
+	mayRepeat
 	// isOpenTool names a tool whose request a later span could still take.
 	isOpenTool
 	// isSpanless is the id or the tool of a request with no span.
@@ -137,6 +140,10 @@ func (c *Cut) noteSpan(s *Compacted, n *Node) {
 
 func (c *Cut) noteModelCall(m *ModelCall) {
 	c.noteLoop(hasModelCalls, m.Loop())
+	c.keys = append(c.keys, countsKey(isBilled, m))
+	if m.MayRepeat() {
+		c.keys = append(c.keys, countsKey(mayRepeat, m))
+	}
 	if m.asksInVain() {
 		c.noteLoop(asksInVain, m.Loop())
 	}
@@ -145,10 +152,10 @@ func (c *Cut) noteModelCall(m *ModelCall) {
 	}
 	for _, r := range m.Requests {
 		c.noteText(isCallID, r.ID)
+		c.noteText(isAnswered+keyKind(r.answer.Outcome), r.ID)
 		if r.call == nil || len(r.call.Executions) == 0 {
 			c.noteText(isOpenTool, r.Name)
 			c.noteText(isSpanless, r.ID, r.Name)
-			c.noteText(isAnswered+keyKind(r.answer), r.ID)
 		} else if r.call.latest.leavesOpen() {
 			c.noteText(isOpenTool, r.Name)
 		}
@@ -200,6 +207,9 @@ func (s *Compacted) touchesSpan(n *Node) bool {
 		}
 	}
 	for _, a := range n.Answers {
+		if a.IsDecision && (a.ID == "" || s.hasText(isCallID, a.ID)) || s.hasText(isCallID, a.ID) && !s.hasText(isAnswered+keyKind(a.Outcome), a.ID) {
+			return true
+		}
 		// Each prompt repeats the answers of all earlier turns.
 		if s.hasText(isSpanless, cmp.Or(a.ID, a.Name)) && !s.hasText(isAnswered+keyKind(a.Outcome), a.ID) {
 			return true
@@ -218,6 +228,9 @@ func (s *Compacted) touchesSpan(n *Node) bool {
 }
 
 func (s *Compacted) touchesModelCall(m *ModelCall) bool {
+	if s.keys.has(countsKey(mayRepeat, m)) || m.MayRepeat() && s.keys.has(countsKey(isBilled, m)) {
+		return true
+	}
 	return s.hasText(isResponse, m.ResponseID) || m.asksInVain() && s.hasLoop(isAgentic, m.Loop())
 }
 
@@ -243,6 +256,6 @@ func (n *Node) looksBack() bool {
 
 // reachesFar reports whether the span's reading depends on spans at any distance, with no id to find them by.
 func (n *Node) reachesFar() bool {
-	return n.Is(facts.Replay|facts.RunningTotal) || n.Span.Role == facts.UsageOnly && n.Model == "" ||
+	return n.Is(facts.Replay|facts.RunningTotal|facts.MayAwaitApproval) || n.Span.Role == facts.UsageOnly && n.Model == "" ||
 		slices.ContainsFunc(n.Answers, func(a facts.Answer) bool { return a.OutputTool })
 }

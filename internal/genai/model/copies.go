@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 func firstIf(a, b bool) int {
@@ -27,6 +28,8 @@ func compareCopies(a, b *Node) int {
 		// An added span grows with each pass, but one that has left is final.
 		firstIf(a.Is(facts.Synthetic) && a.Released, b.Is(facts.Synthetic) && b.Released),
 		firstIf(!a.Unfinished(), !b.Unfinished()),
+		// A copy with smaller counts must not lower the bill, however late it is.
+		cmp.Compare(b.Usage[usage.Input]+b.Usage[usage.Output], a.Usage[usage.Input]+a.Usage[usage.Output]),
 		cmp.Compare(b.End, a.End),
 		firstIf(a.Released, b.Released),
 		slices.Compare(b.Usage[:], a.Usage[:]),
@@ -50,15 +53,12 @@ func versionOf(n *Node) version { return version{n.ID, n.Parent, n.Start, n.End,
 // setAsideCopies sorts the spans that lost their id to another. Those that add
 // nothing to it go in Copies. The rest may be other spans, so they are kept.
 func (t *Trace) setAsideCopies(losers []*Node) {
-	if len(losers) == 0 {
-		return
-	}
 	slices.SortFunc(losers, func(a, b *Node) int {
 		return cmp.Or(bytes.Compare(a.ID[:], b.ID[:]), firstIf(a.Released, b.Released), compareCopies(a, b))
 	})
 	seen := map[version]bool{}
 	for _, n := range losers {
-		winner := t.byID[n.ID]
+		winner := n.Winner
 		seen[versionOf(winner)] = true
 		// A history of format version 1 has no digest of the content.
 		anyContent := versionOf(n)
@@ -69,7 +69,7 @@ func (t *Trace) setAsideCopies(losers []*Node) {
 		case !n.Released && (repeat || n.isSnapshotOf(winner) || n.Is(facts.Synthetic) && winner.Is(facts.Synthetic)):
 			t.Copies = append(t.Copies, n.Index)
 		default:
-			seen[versionOf(n)], n.Winner = true, winner
+			seen[versionOf(n)] = true
 			t.Superseded = append(t.Superseded, n)
 		}
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -66,7 +67,11 @@ func (t *Trace) pairEquals(calls []*ModelCall) {
 		}
 		times := [2]pcommon.Timestamp{m.Start, m.End}
 		duplicate := byResponse[m.ResponseID]
-		if same := byTimes[times]; duplicate == nil && same != nil && m.End != 0 && !idsDiffer(same.ResponseID, m.ResponseID) {
+		// Two runs with one trace id are not one trace.
+		if t.namesakes[m.Spans[0].ID] != nil {
+			duplicate = nil
+		}
+		if same := byTimes[times]; duplicate == nil && same != nil && m.End != 0 && !m.Spans[0].Ambiguous && !idsDiffer(same.ResponseID, m.ResponseID) {
 			duplicate = same
 		}
 		if duplicate == nil {
@@ -218,4 +223,37 @@ func compareIfPolled(m *ModelCall, a, b *Node) int {
 		return 0
 	}
 	return cmp.Compare(b.Usage[usage.Input]+b.Usage[usage.Output], a.Usage[usage.Input]+a.Usage[usage.Output])
+}
+
+// MayRepeat reports whether the call has counts and yet no duration or no operation, as a span that only reports another's usage has.
+func (m *ModelCall) MayRepeat() bool {
+	n := m.Spans[0]
+	isInstant := m.End != 0 && m.End < m.Start+pcommon.Timestamp(time.Millisecond)
+	return m.counts != [2]int64{} && len(m.Spans) == 1 && (isInstant || n.Span.Role == facts.UsageOnly)
+}
+
+// Repeated yields each call that may only repeat the usage of another, and that other.
+func (t *Trace) Repeated(yield func(repeat, other *ModelCall) bool) {
+	if !slices.ContainsFunc(t.ModelCalls, (*ModelCall).MayRepeat) {
+		return
+	}
+	byCounts := map[[2]int64][]*ModelCall{}
+	for _, m := range t.ModelCalls {
+		byCounts[m.counts] = append(byCounts[m.counts], m)
+	}
+	for _, m := range t.ModelCalls {
+		if !m.MayRepeat() {
+			continue
+		}
+		same := byCounts[m.counts]
+		at, _ := slices.BinarySearchFunc(same, m, compareModelCalls)
+		for _, i := range [...]int{at - 1, at + 1} {
+			if i >= 0 && i < len(same) && same[i] != m && !idsDiffer(same[i].ResponseID, m.ResponseID) {
+				if !yield(m, same[i]) {
+					return
+				}
+				break
+			}
+		}
+	}
 }

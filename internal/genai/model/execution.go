@@ -18,6 +18,9 @@ type Run struct {
 	// wraps is set on a logical call, which has several runs beneath it.
 	wraps, paused, declared bool
 	outcome                 facts.Outcome
+	// denied is set if a decision on or beneath its spans was a denial.
+	denied    bool
+	decidedBy facts.Decider
 }
 
 // Head returns the outermost span.
@@ -27,6 +30,10 @@ func (r *Run) add(n *Node) {
 	r.Spans = append(r.Spans, n)
 	r.Failed = r.Failed || n.Is(facts.Failed)
 	r.paused = r.paused || n.Is(facts.Paused)
+	r.decidedBy = cmp.Or(r.decidedBy, n.DecidedBy)
+	r.denied = r.denied || slices.ContainsFunc(n.Answers, func(a facts.Answer) bool {
+		return a.IsDecision && a.Outcome == facts.Rejected && !idsDiffer(a.ID, n.CallID)
+	})
 	if !r.declared && n.Outcome != 0 {
 		r.outcome, r.declared = n.Outcome, n.Is(facts.OutcomeDeclared)
 	}
@@ -75,7 +82,9 @@ func (e *Execution) Spans(yield func(*Node) bool) {
 func (e *Execution) id() string { return cmp.Or(e.ID, e.echoedID) }
 
 // leavesOpen reports whether a further span for the same call is to be expected.
-func (e *Execution) leavesOpen() bool { return e.last.Failed || e.last.paused || e.Runs[0].Failed }
+func (e *Execution) leavesOpen() bool {
+	return e.last.Failed || e.last.paused || e.Runs[0].Failed || e.last.outcome == facts.Rejected && e.id() != ""
+}
 
 // findExecutions returns the trace's executions in order of start.
 func (t *Trace) findExecutions() []*Execution {
@@ -115,9 +124,8 @@ func (t *Trace) findExecutions() []*Execution {
 	for _, n := range t.Nodes {
 		if n.Role != facts.Tool {
 			// A prompt for permission, beneath the tool, can hold the answer.
-			if n.Outcome != 0 && !n.Is(facts.OutcomeDeclared) && tools[n.outer] != nil {
-				run := tools[n.outer].run
-				run.outcome = cmp.Or(run.outcome, n.Outcome)
+			if (n.Outcome != 0 || n.DecidedBy != 0) && tools[n.outer] != nil {
+				tools[n.outer].run.notePrompt(n)
 			}
 			continue
 		}

@@ -21,6 +21,10 @@ func idKey(kind keyKind, id pcommon.SpanID) key {
 	return key(maphash.Comparable(keySeed, binary.LittleEndian.Uint64(id[:])) + uint64(kind))
 }
 
+func countsKey(kind keyKind, m *ModelCall) key {
+	return key(maphash.Comparable(keySeed, m.counts) + uint64(kind))
+}
+
 // keySet is immutable. It has sorted runs, each under half the length of the one before, so that adding is cheap.
 type keySet [][]key
 

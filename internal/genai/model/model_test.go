@@ -112,9 +112,9 @@ func TestSpansWithOneIDInEitherOrder(t *testing.T) {
 	}{
 		"redelivered":       {finished, 1, 0},
 		"unfinished":        {with(func(s *span) { s.End, s.Usage = 0, tokens{} }), 1, 0},
-		"ended earlier":     {with(func(s *span) { s.End, s.Usage = 20, tokens{500} }), 1, 0},
+		"ended earlier":     {with(func(s *span) { s.End, s.Usage = 20, tokens{101} }), 1, 0},
 		"other counts":      {with(func(s *span) { s.Usage = tokens{11} }), 0, 1},
-		"began sooner":      {with(func(s *span) { s.Start, s.End = 1, 5 }), 0, 1},
+		"later and smaller": {with(func(s *span) { s.End, s.Usage = 900, tokens{1, 1} }), 0, 1},
 		"claims to be ours": {with(func(s *span) { s.End, s.Traits = 900, facts.Synthetic }), 0, 1},
 	} {
 		for _, spans := range [][]span{{agent, finished, test.other}, {agent, test.other, finished}} {
@@ -168,4 +168,23 @@ func TestBuilderKeepsNothingOfALargeTrace(t *testing.T) {
 		builder.Build(pcommon.TraceID{1}, spans, 0, model.Completeness{}, model.Options{})
 		return builder
 	}), 1<<20)
+}
+
+func TestSpansWithOneIDAndOtherStartsAreOtherRuns(t *testing.T) {
+	run := func(start int) []span {
+		total := reporting(agent, tokens{10, 1})
+		total.Start, total.End = start, start+1000
+		return []span{total, chat(2, 1, start+10, tokens{10, 1})}
+	}
+	for later, ambiguous := range map[int]bool{86_400_000: false, 5: true} {
+		trace := whole(append(run(1), run(later)...)...)
+		require.Len(t, trace.ModelCalls, 2)
+		for _, m := range trace.ModelCalls {
+			n := m.Spans[0]
+			assert.Equal(t, tokens{10, 1}, n.Bill)
+			assert.Equal(t, 10*time.Millisecond, time.Duration(n.Start-n.Up.Start), "each is beneath its own agent")
+			assert.Zero(t, n.Up.Bill)
+			assert.Equal(t, ambiguous, n.Ambiguous)
+		}
+	}
 }

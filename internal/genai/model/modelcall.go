@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -20,17 +21,20 @@ type ModelCall struct { //nolint:revive // Call is a tool call.
 	Requests []*ToolRequest
 	// Unanswered is set if only a finish reason shows a request, and no tool span follows.
 	Unanswered bool
-	// UsageMissing is set if the call succeeded and no span has any of its counts.
+	// UsageMissing is set if the call succeeded, or failed after its output had begun, and no span has any of its counts.
 	UsageMissing bool
 	ResponseID   string
 
 	traits facts.Trait
+	detail usage.Detail
 	// counts has the input and output of the record that bills, as emitted. tokens has them with all that they leave out.
 	counts, tokens [2]int64
 	// biller and dissenter are two of its spans whose counts differ in a way that no convention explains.
 	biller, dissenter *Node
 	// next is the first model call of the same loop after this one ended.
 	next *ModelCall
+	// followedByTool is set if a tool of its loop started after it, and before the next model call.
+	followedByTool bool
 	// merged is set once the call has become part of another.
 	merged bool
 }
@@ -44,9 +48,9 @@ type ToolRequest struct {
 	Ordinal int
 
 	call *Call
-	// answer and failed are what evidence outside tool spans says.
-	answer facts.Outcome
-	failed bool
+	// answer is the last word on the request from outside any tool span, and decision the last by an approver or a policy.
+	answer, decision facts.Answer
+	failed           bool
 }
 
 // Loop returns the loop of the span that bills.
@@ -61,6 +65,9 @@ func (n *Node) IsConfirmed() bool {
 }
 
 func (m *ModelCall) is(t facts.Trait) bool { return m.traits&t != 0 }
+
+// Is reports whether any of the call's spans has any of the traits.
+func (m *ModelCall) Is(t facts.Trait) bool { return m.is(t) }
 
 // hidesRequests reports whether the model may have asked for tools that Requests lacks.
 func (m *ModelCall) hidesRequests() bool {
@@ -168,7 +175,7 @@ func (l *Loop) latest(at pcommon.Timestamp) *ModelCall {
 // readSteps gives model calls what the spans around them say: their requests, a pause, or a parser.
 func (t *Trace) readSteps() {
 	for _, n := range t.Nodes {
-		if n.Is(facts.Paused) {
+		if n.Is(facts.Paused) || n.awaitsApproval() {
 			loop := n.Loop
 			if n.Role == facts.Agent {
 				loop = n.innerLoop()
@@ -222,8 +229,12 @@ func (m *ModelCall) dropRepeatedRequests() {
 		if same := byID[[2]string{r.ID, r.Name}]; same != nil && r.ID != "" && (r.Span != same.Span || r.Ordinal <= same.Ordinal) {
 			return true
 		}
-		if same := byPlace[at]; same != nil && !idsDiffer(same.ID, r.ID) {
-			same.ID = cmp.Or(same.ID, r.ID)
+		// Two spans of one response may each give a request an id of their own.
+		if same := byPlace[at]; same != nil && (!idsDiffer(same.ID, r.ID) || r.Span != same.Span && r.Arguments == same.Arguments) {
+			if same.ID == "" || strings.HasSuffix(same.ID, r.ID) && r.ID != "" {
+				same.ID = r.ID
+			}
+			same.Values = cmp.Or(same.Values, r.Values)
 			return true
 		}
 		byPlace[at], byID[[2]string{r.ID, r.Name}] = r, r

@@ -79,6 +79,7 @@ func (e *Execution) absorb(other *Execution) {
 	for _, n := range from.Spans {
 		into.add(n)
 	}
+	into.denied = into.denied || from.denied
 	into.outcome = cmp.Or(into.outcome, from.outcome)
 	e.Runs[0], e.last, other.merged = into, into, true
 	e.ID, e.echoedID = cmp.Or(e.ID, other.ID), cmp.Or(e.echoedID, other.echoedID)

@@ -17,14 +17,15 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
+// DefaultTolerance is the default of end_time_tolerance.
+const DefaultTolerance = 100 * time.Millisecond
+
 // Options are the settings that change how a trace is read.
 type Options struct {
 	// Tolerance is the clock noise between spans.
 	Tolerance time.Duration
 	// NeedsNoSpan reports whether a model span's calls to the named tool never get a span. It may be nil.
 	NeedsNoSpan func(requester *Node, tool string) bool
-	// BillOnly leaves out the calls, unless a tool has usage that may be its requester's.
-	BillOnly bool
 }
 
 // Node is one span in its place in the trace.
@@ -47,6 +48,8 @@ type Node struct {
 	Depth, AgentDepth int
 	// Orphan is set if a local ancestor never came.
 	Orphan bool
+	// Ambiguous is set if another span with its id ran at the same time, and may or may not be the same one.
+	Ambiguous bool
 	// Loop is the conversation that the span takes part in.
 	Loop *Loop
 
@@ -90,7 +93,7 @@ func (n *Node) LacksAgent() bool {
 
 // AccountsForUsage reports whether the span has counts, or is a sign of why some are missing.
 func (n *Node) AccountsForUsage() bool {
-	return n.Usage.Any() || n.BadCount != "" || n.IsOperation() && n.LacksAgent() || n.ModelCall != nil && n.ModelCall.UsageMissing
+	return n.HasUsage() || n.BadCount != "" || n.IsOperation() && n.LacksAgent() || n.ModelCall != nil && n.ModelCall.UsageMissing
 }
 
 // LinksTo reports whether the span, as it will leave, links to the other.
@@ -145,6 +148,16 @@ func (m *ModelCall) Opens() bool {
 	return len(calls) > 0 && (calls[0] == m || m.Loop().Owner == nil)
 }
 
+// MayShowUnlistedCalls reports whether the tool results in the call's input may be all that shows their calls:
+// it opens its loop, or the model call before it lists no request and no tool ran since.
+func (m *ModelCall) MayShowUnlistedCalls() bool {
+	if m.Opens() {
+		return true
+	}
+	before := m.Loop().latest(m.Start - 1)
+	return before != nil && len(before.Requests) == 0 && !before.followedByTool
+}
+
 // Loop is a series of model calls and the tools that they request.
 type Loop struct {
 	// Owner is an agent, a tool or a root. It is nil if it never came.
@@ -178,9 +191,11 @@ type Trace struct {
 	// HasGenAI is false for a trace that is none of our business.
 	HasGenAI bool
 
-	options               Options
-	tolerance             pcommon.Timestamp
-	byID                  map[pcommon.SpanID]*Node
+	options   Options
+	tolerance pcommon.Timestamp
+	byID      map[pcommon.SpanID]*Node
+	// namesakes has, in order of start, the spans that share an id and are not copies of each other.
+	namesakes             map[pcommon.SpanID][]*Node
 	hasRoot, missesParent bool
 	accounts              []account
 	// excess has what released spans billed beyond their due, by class of token. netted is set if that does not add up to nothing.
@@ -211,11 +226,10 @@ func (b *Builder) Build(id pcommon.TraceID, spans []facts.Span, released int, kn
 	t := &Trace{ID: id, Completeness: known, HasGenAI: known.Compacted != nil, options: options, tolerance: pcommon.Timestamp(options.Tolerance), byID: b.byID}
 	t.growTree(t.admit(b.nodes, spans, released))
 	t.resolveRoles()
+	t.resolvePauses()
 	t.findLoops()
 	t.findModelCalls()
-	if !options.BillOnly || slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Role == facts.Tool && n.Usage.Any() }) {
-		t.findCalls()
-	}
+	t.findCalls()
 	t.findUnread()
 	t.accounts = b.accounts[:len(t.Nodes)]
 	t.bill(t.accounts)

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
 
@@ -22,32 +24,35 @@ func compareNodes(a, b *Node) int {
 
 // admit sets aside copies and added spans, and returns the rest in order of start.
 func (t *Trace) admit(nodes []Node, spans []facts.Span, released int) []*Node {
-	var losers []*Node
+	var clashes map[pcommon.SpanID][]*Node
 	for i := range spans {
 		n, span := &nodes[i], &spans[i]
-		n.Span, n.Role, n.Index, n.Released, n.Now = span, span.Role, i, i < released, span.Arrived
-		switch other := t.byID[n.ID]; {
+		n.Span, n.Role, n.Index = span, span.Role, i
+		n.Released, n.Now = i < released, span.Arrived
+		switch first := t.byID[n.ID]; {
 		case n.isOverflow() || n.ID.IsEmpty():
-		case other == nil:
+		case first == nil:
 			t.byID[n.ID] = n
-		case compareCopies(n, other) < 0:
-			t.byID[n.ID], losers = n, append(losers, other)
+		case clashes == nil:
+			clashes = map[pcommon.SpanID][]*Node{n.ID: {first, n}}
+		case clashes[n.ID] == nil:
+			clashes[n.ID] = []*Node{first, n}
 		default:
-			losers = append(losers, n)
+			clashes[n.ID] = append(clashes[n.ID], n)
 		}
 	}
 	t.addUpstream(nodes)
-	t.setAsideCopies(losers)
-
+	t.resolveClashes(clashes)
 	kept := make([]*Node, 0, len(spans))
 	for i := range nodes {
 		n := &nodes[i]
-		switch t.HasGenAI = t.HasGenAI || n.IsGenAI(); {
+		t.HasGenAI = t.HasGenAI || n.IsGenAI() || n.Is(facts.LooksLikeModel)
+		switch {
 		case n.isOverflow():
 			if !n.Released {
 				t.Overflows++
 			}
-		case len(losers) > 0 && !n.ID.IsEmpty() && t.byID[n.ID] != n:
+		case n.Winner != nil:
 		case n.Is(facts.Synthetic):
 			t.Added = append(t.Added, n)
 		default:
@@ -64,7 +69,7 @@ func (n *Node) isOverflow() bool { return n.Is(facts.Overflow) && n.Is(facts.Syn
 // growTree links spans to their parents, and lists them in Nodes.
 func (t *Trace) growTree(sorted []*Node) {
 	for _, n := range sorted {
-		if parent := t.byID[n.Parent]; parent != nil && !parent.Is(facts.Synthetic) {
+		if parent := t.parentOf(n); parent != nil && !parent.Is(facts.Synthetic) {
 			n.Up = parent
 		}
 	}

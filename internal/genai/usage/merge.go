@@ -37,10 +37,15 @@ func Merge(a, b Record) (merged Record, agree bool) {
 	return merged, agree
 }
 
+// isMissing reports whether a record has nothing of a total but its parts.
+func (r *Record) isMissing(total Unit) bool {
+	return r.Written[total] == 0 && r.Tokens[total] == r.PartOf(total)
+}
+
 func totalsAgree(a, b *Record, total Unit, part int64) bool {
 	x, y := a.Tokens[total], b.Tokens[total]
 	switch {
-	case x == 0 || y == 0 || x == y:
+	case x == 0 || y == 0 || x == y || a.isMissing(total) || b.isMissing(total):
 		return true
 	case x+part == y || y+part == x:
 		return true

@@ -3,6 +3,7 @@ package usage
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 )
 
 // Detail has the counts of the units beyond Tokens. Most requests have none, so it is
@@ -97,4 +98,25 @@ func (u *Usage) Clip() {
 		}
 	}
 	*u = counts.Usage()
+}
+
+// Complete gives each unit beyond Tokens that has no count the sum of the units inside it.
+func (c *Counts) Complete() {
+	if !slices.ContainsFunc(c[len(Tokens{}):], func(count int64) bool { return count != 0 }) {
+		return
+	}
+	for _, whole := range InnermostFirst {
+		if int(whole) < len(Tokens{}) || c[whole] != 0 {
+			continue
+		}
+		var inside []Unit
+		for _, part := range slices.Backward(InnermostFirst) {
+			if c[part] != 0 && part.IsIn(whole) && !slices.ContainsFunc(inside, part.IsIn) {
+				inside = append(inside, part)
+			}
+		}
+		for _, part := range inside {
+			c[whole] += c[part]
+		}
+	}
 }

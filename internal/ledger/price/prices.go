@@ -70,7 +70,7 @@ func (p *prices) quote(tokens usage.Tokens) (Quote, error) {
 	for _, part := range [...]usage.Unit{usage.CacheRead, usage.CacheWrite, usage.Reasoning} {
 		if total := part.Total(); p.tokens[part] != nil {
 			if charged[total] -= tokens[part]; charged[total] < 0 {
-				return Quote{}, fmt.Errorf("the %s tokens do not fit in the %s", part, total)
+				return Quote{}, fmt.Errorf("the %s tokens do not fit in the %s", part.Class(), total.Class())
 			}
 		}
 	}

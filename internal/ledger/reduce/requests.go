@@ -14,7 +14,6 @@ import (
 
 // Requests visits each request of the source once, in no stated order.
 func Requests(ctx context.Context, source Source, visit func(*Request) error) error {
-	source.Options.BillOnly = true
 	j := requestJoiner{visit: visit}
 	if err := sorted(ctx, source.requestsByTime, func(item string) error { return j.add(readRequest(item)) }); err != nil {
 		return err

@@ -11,7 +11,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/xpdata"
 )
 
-func isLangfuseObservation(f field) bool { return f.has("id", "traceId", "type", "startTime") }
+func isLangfuseObservation(f field) bool {
+	// The Python client writes its keys in snake case.
+	return f.has("id", "traceId", "type", "startTime") || f.has("id", "trace_id", "type", "start_time")
+}
 
 // isLangfuseTrace matches the UI's download and the API's trace. A download
 // may list the observations again in its member trace, with less in them.
@@ -32,18 +35,18 @@ func (c *converter) langfuseObservation(source field) {
 	c.langfusePart(metadata, "resourceAttributes", resource.Resource().Attributes())
 	c.langfusePart(metadata, "attributes", span.Attributes())
 
-	span.SetTraceID(pcommon.TraceID(langfuseID(c.text(c.required(source.get("traceId"))), 16)))
+	span.SetTraceID(pcommon.TraceID(langfuseID(c.text(c.required(source.get("traceId", "trace_id"))), 16)))
 	span.SetSpanID(pcommon.SpanID(langfuseID(c.text(c.required(source.get("id"))), 8)))
-	span.SetParentSpanID(pcommon.SpanID(langfuseID(c.text(source.get("parentObservationId")), 8)))
+	span.SetParentSpanID(pcommon.SpanID(langfuseID(c.text(source.get("parentObservationId", "parent_observation_id")), 8)))
 	span.SetName(c.text(source.get("name")))
-	span.SetStartTimestamp(c.time(c.required(source.get("startTime"))))
-	span.SetEndTimestamp(c.time(source.get("endTime")))
+	span.SetStartTimestamp(c.time(c.required(source.get("startTime", "start_time"))))
+	span.SetEndTimestamp(c.time(source.get("endTime", "end_time")))
 	if source.get("type").text == "EVENT" {
 		span.SetEndTimestamp(span.StartTimestamp())
 	}
 	if source.get("level").text == "ERROR" {
 		span.Status().SetCode(ptrace.StatusCodeError)
-		span.Status().SetMessage(c.text(source.get("statusMessage")))
+		span.Status().SetMessage(c.text(source.get("statusMessage", "status_message")))
 	}
 	c.langfuseColumns(source, span.Attributes(), span.Attributes().Len() == 0 || scopeName == "langfuse-sdk")
 }
@@ -82,11 +85,11 @@ func (c *converter) langfuseColumns(source field, dest pcommon.Map, fromItsSDK b
 			put("langfuse.observation."+side, content)
 		}
 	}
-	put("session.id", source.get("sessionId"))
-	put("user.id", source.get("userId"))
+	put("session.id", source.get("sessionId", "session_id"))
+	put("user.id", source.get("userId", "user_id"))
 
-	usage, hasCounts := source.get("usageDetails"), false
-	if provided := source.get("providedUsageDetails"); len(provided.items) > 0 {
+	usage, hasCounts := source.get("usageDetails", "usage_details"), false
+	if provided := source.get("providedUsageDetails", "provided_usage_details"); len(provided.items) > 0 {
 		usage = provided
 	} else if former := source.get("usage"); usage.isAbsent() && former.get("unit").text == "TOKENS" {
 		usage = former
@@ -96,7 +99,7 @@ func (c *converter) langfuseColumns(source field, dest pcommon.Map, fromItsSDK b
 	}
 	if fromItsSDK || len(usage.items) > 0 && !hasCounts {
 		dest.PutStr("langfuse.observation.type", strings.ToLower(c.text(source.get("type"))))
-		put("langfuse.observation.model.name", source.get("model", "providedModelName"))
+		put("langfuse.observation.model.name", source.get("model", "providedModelName", "provided_model_name"))
 		if len(usage.items) > 0 {
 			put("langfuse.observation.usage_details", usage)
 		}

@@ -293,7 +293,7 @@ func TestStartThatIsNoDateIsNoRestart(t *testing.T) {
 func TestMarksOfAnUntrustedSenderAreRemoved(t *testing.T) {
 	for _, wait := range []time.Duration{0, time.Second} {
 		bubble(t, wait.String(), func(t *testing.T) {
-			r := start(t, func(c *Config) { c.TrustUpstream, c.Window.NonGenAIWait = new(false), wait })
+			r := start(t, func(c *Config) { c.TrustUpstream, c.Window.NonGenAIWait = false, wait })
 			spans := slices.Concat(healthy(1, agenttest.Epoch), nonGenAI(2))
 			spans[0].Attributes().PutBool(attr.Synthetic, true)
 			spans[2].Attributes().PutInt(attr.Original+"gen_ai.usage.input_tokens", 1)

@@ -160,7 +160,7 @@ func (t *telemetry) released(c *releaseCounts) {
 	t.removed(removedAsReplaced, c.replaced)
 	t.removed(removedAsDropped, c.dropped)
 	for _, total := range usage.Totals {
-		count(t.ProcessorAgentContractTokensDropped, int(c.droppedTokens[total]), t.with("type", total.String()))
+		count(t.ProcessorAgentContractTokensDropped, int(c.droppedTokens[total]), t.with("type", total.Class()))
 	}
 	for kind, traces := range c.traces {
 		count(t.ProcessorAgentContractTracesReleased, traces, t.withKind(kind))

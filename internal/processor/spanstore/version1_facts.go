@@ -133,7 +133,7 @@ func (r *factsReaderV1) span(previous *facts.Span) *facts.Span {
 		s.Arrived = facts.Shape{Parent: r.id(), Start: r.time(s.Start), End: r.time(s.End), CallID: r.text(), Usage: r.usage()}
 	}
 	if groups&hasLabels != 0 {
-		s.Label, s.Service, s.Group = r.text(), r.text(), r.text()
+		s.Label, s.Service, _ = r.text(), r.text(), r.text()
 	}
 	if groups&hasRarities != 0 {
 		r.rarities(s)

@@ -1,0 +1,114 @@
+package dialect
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+)
+
+// The event that is proposed for the conventions. It may be a span event or a log record.
+const (
+	decisionEvent   = "gen_ai.tool.call.decision"
+	decisionOutcome = decisionEvent + ".outcome"
+)
+
+var decidedOutcomes = map[string]facts.Outcome{"deny": facts.Rejected, "require_approval": facts.Unresolved}
+
+// readDecisions reads what a policy, a gateway or a prompt for permission decided. That may be on any span.
+func (s *span) readDecisions() {
+	if s.hints&decision != 0 && !s.Is(facts.HasResult) {
+		s.guessDecision()
+	}
+	for _, event := range s.source.Events().All() {
+		if event.Name() == decisionEvent {
+			s.decided(event, decidedOutcomes[eventText(event, decisionOutcome)], 0)
+		}
+	}
+}
+
+// guessDecision reads an application's own attributes. A tool that ran may well decline a loan, or find a card blocked.
+func (s *span) guessDecision() {
+	for i := range s.entries {
+		e := &s.entries[i]
+		if e.hints&decision == 0 || s.Outcome == facts.Rejected || !refuses(e) {
+			continue
+		}
+		switch {
+		case e.hints&permission != 0, s.Role == facts.Tool && (e.hints&control != 0 || s.Is(facts.Failed)):
+			s.conclude(facts.Rejected, true)
+			s.Traits |= facts.OutcomeGuessed
+		case s.Role == facts.Tool && e.hints&mayControl != 0:
+			s.Traits |= facts.OddResult
+		}
+	}
+}
+
+// decided notes an event that names a call and what was decided about it.
+func (s *span) decided(event ptrace.SpanEvent, outcome facts.Outcome, by facts.Decider) {
+	answer := facts.Answer{ID: realID(eventText(event, attr.ToolCallID)), Name: eventText(event, attr.ToolName), Outcome: outcome, DecidedBy: by, IsDecision: true}
+	if s.Role == facts.Tool && (answer.ID == "" || answer.ID == s.CallID) {
+		answer.Name = cmp.Or(answer.Name, s.Name)
+		s.DecidedBy = cmp.Or(by, s.DecidedBy)
+	}
+	s.answer(answer)
+}
+
+// deciderOf returns the kind of decider that an emitter's word or sentence names.
+func deciderOf(source string) facts.Decider {
+	if source == "" {
+		return 0
+	}
+	switch w := wordsOf(source); {
+	case w.has("hook"):
+		return facts.ByHook
+	case w.has("config", "policy", "rule", "automated", "guardrail"):
+		return facts.ByPolicy
+	case w.has("user", "human"):
+		return facts.ByUser
+	}
+	return 0
+}
+
+// oddPhrases are how a refusal or an error is commonly worded.
+var oddPhrases = []string{
+	"denied", "rejected", "declined", "refused", "forbidden", "unauthorized", "unauthorised", "disallowed", "not approved", "not allowed",
+	"not permitted", "not authorized", "not authorised", "not executed", "did not approve", "did not allow", "no permission", "requires approval",
+	"blocked by", "was blocked", "is blocked", "call blocked", "cancelled by", "canceled by", "was cancelled", "was canceled", "was skipped",
+	"failed to", "failed with", "failed:", "call failed", "execution failed", "error:", "exception:", "error occurred", "error executing", "error calling", "traceback (",
+}
+
+// readsOddly reports whether a short result reads like a refusal or an error.
+func readsOddly(result string) bool {
+	if len(result) > maxRefusalBytes {
+		return false
+	}
+	result = strings.ToLower(strings.TrimLeft(result, `" `))
+	if strings.HasPrefix(result, "{") {
+		problem := gjson.Get(asJSON(result), "error")
+		if problem.Str != "" || problem.IsObject() || problem.Type == gjson.True {
+			return true
+		}
+		// A name such as denied_count says nothing.
+		odd := false
+		gjson.Parse(asJSON(result)).ForEach(func(key, value gjson.Result) bool {
+			odd = odd || value.Type == gjson.True && containsAny(key.Str, oddPhrases...) || value.Str != "" && readsOddly(value.Str)
+			return !odd
+		})
+		return odd
+	}
+	return result == "error" || strings.HasPrefix(result, "error ") || strings.HasPrefix(result, "blocked") || containsAny(result, oddPhrases...)
+}
+
+var refusingValues = Patterns{"deny*", "denied*", "block", "blocked*", "reject*", "declined"}
+
+func refuses(e *entry) bool {
+	if e.hints&refusalFlag != 0 {
+		return strings.EqualFold(e.value.AsString(), "true")
+	}
+	return matches(refusingValues, e.value.AsString())
+}
