@@ -1,6 +1,8 @@
 package agentcontractprocessor
 
 import (
+	"context"
+
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/processor"
 
@@ -8,8 +10,11 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/processor/engine"
 )
 
-// contractProcessor takes Start, ConsumeTraces and Shutdown from its engine.
-type contractProcessor struct{ *engine.Engine }
+// contractProcessor takes Start and ConsumeTraces from its engine.
+type contractProcessor struct {
+	*engine.Engine
+	withdraw func()
+}
 
 func newProcessor(set processor.Settings, config *Config, next consumer.Traces) (*contractProcessor, error) {
 	policy, err := config.compileInvariants()
@@ -30,7 +35,13 @@ func newProcessor(set processor.Settings, config *Config, next consumer.Traces) 
 	if err != nil {
 		return nil, err
 	}
-	return &contractProcessor{e}, nil
+	withdraw := tenant.Declare(tenant.Declaration{MetadataKeys: tenant.NewKeys(config.MetadataKeys), Inherit: config.Inherit})
+	return &contractProcessor{e, withdraw}, nil
+}
+
+func (p *contractProcessor) Shutdown(ctx context.Context) error {
+	defer p.withdraw()
+	return p.Engine.Shutdown(ctx)
 }
 
 // Capabilities says that spans are moved out of each request.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
 // Config is the connector's configuration. docs/ledger.md describes each key.
@@ -22,31 +23,19 @@ type Config struct {
 	_ struct{} // Prevents unkeyed literals.
 }
 
-// Source is where a dimension's value is read.
-type Source string
+type (
+	// Dimension is an attribute or a key of client metadata, such as a team.
+	Dimension = record.Dimension
+	// Source is where a dimension's value is read.
+	Source = record.Source
+)
 
 // The sources. With none named, they are tried in this order.
 const (
-	SourceSpan     Source = "span"
-	SourceResource Source = "resource"
-	SourceMetadata Source = "metadata"
+	SourceSpan     = record.SourceSpan
+	SourceResource = record.SourceResource
+	SourceMetadata = record.SourceMetadata
 )
-
-// Dimension is an attribute or a key of client metadata, such as a team.
-type Dimension struct {
-	Name   string `mapstructure:"name"`
-	Source Source `mapstructure:"source"`
-	// Default is the value where there is none. If it is empty, the dimension is left out there.
-	Default string `mapstructure:"default"`
-
-	_ struct{} // Prevents unkeyed literals.
-}
-
-// UnmarshalText lets a dimension be written as its name alone.
-func (d *Dimension) UnmarshalText(name []byte) error {
-	d.Name = string(name)
-	return nil
-}
 
 // Validate reports every bad setting with its key, its value and what is allowed.
 func (c *Config) Validate() error {
@@ -64,17 +53,15 @@ func (c *Config) Validate() error {
 			must = "be a key that does not start with " + attr.Prefix
 		case slices.ContainsFunc(c.Dimensions[:i], func(earlier Dimension) bool { return earlier.Name == d.Name }):
 			must = "be listed once"
-		case d.reads(SourceSpan) && attr.MayHoldContent(d.Name):
+		case d.Reads(SourceSpan) && attr.MayHoldContent(d.Name):
 			must = "not be a span attribute that can hold prompts, arguments or results"
 		}
 		if must != "" {
 			errs = append(errs, fmt.Errorf("dimensions::%d::name is %q; it must %s", i, d.Name, must))
 		}
-		if sources := []Source{SourceSpan, SourceResource, SourceMetadata}; !slices.ContainsFunc(sources, d.reads) {
+		if sources := []Source{SourceSpan, SourceResource, SourceMetadata}; !slices.ContainsFunc(sources, d.Reads) {
 			errs = append(errs, fmt.Errorf("dimensions::%d::source is %q; it must be unset or one of %q", i, d.Source, sources))
 		}
 	}
 	return errors.Join(errs...)
 }
-
-func (d *Dimension) reads(source Source) bool { return d.Source == "" || d.Source == source }

@@ -5,6 +5,7 @@ package agentledgerconnector
 
 import (
 	"context"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
@@ -21,7 +22,9 @@ func NewFactory() connector.Factory {
 		connector.WithTracesToMetrics(createTracesToMetrics, metadata.TracesToMetricsStability))
 }
 
-func createDefaultConfig() component.Config { return &Config{CardinalityLimit: 10_000} }
+func createDefaultConfig() component.Config {
+	return &Config{CardinalityLimit: 10_000, NewSeriesDelay: 2 * time.Minute}
+}
 
 func createTracesToLogs(_ context.Context, set connector.Settings, cfg component.Config, next consumer.Logs) (connector.Traces, error) {
 	return &logLedger{base: newBase(cfg.(*Config), set.Logger), next: next}, nil

@@ -2,33 +2,30 @@ package agentledgerconnector
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"strings"
-	"time"
+	"strconv"
 
 	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tenant"
 )
-
-const recordID = record.RecordID
 
 // copied lists the fields of each kind of record.
 var copied = map[string][]string{
-	usageEvent: append(attr.Billable[:], attr.UsageProvider, attr.UsageModel, attr.UsageAgent, attr.UsageResponseID, attr.UsageMissing),
-	attr.CallEvent: {
-		attr.CallID, attr.CallName, attr.CallOutcome, attr.CallFailed, attr.CallAttempts, attr.CallRequestedBy, attr.CallSupersedes,
+	record.UsageEvent: append(attr.Billable[:], attr.UsageProvider, attr.UsageModel, attr.UsageAgent, attr.UsageResponseID, attr.UsageMissing),
+	record.CallEvent: {
+		attr.CallID, attr.CallName, attr.CallOutcome, attr.CallFailed, attr.CallAttempts,
+		attr.CallRequestedBy, attr.CallSupersedes, attr.CallDecidedBy, attr.CallMCPServer,
 	},
-	attr.Facts: {attr.Facts},
-	attr.FindingEvent: {
+	record.FactsEvent: {attr.Facts, attr.FactsLength, attr.FactsTolerance},
+	record.FindingEvent: {
 		attr.FindingRule, attr.FindingLevel, attr.FindingMessage, attr.FindingRepaired,
 		attr.FindingExpected, attr.FindingObserved, attr.FindingSpanID,
 	},
@@ -37,124 +34,101 @@ var copied = map[string][]string{
 // circumstances are copied from the span to every record.
 var circumstances = []string{attr.Late, attr.Incomplete, attr.History, attr.Synthetic}
 
-// identity is all that is kept of a resource. The rest can hold a prompt, as process.command_args does.
-var identity = []string{serviceName, "service.namespace", "service.version", "service.instance.id", "deployment.environment.name"}
-
+// logLedger makes records of judged spans, and of emitters' log events.
 type logLedger struct {
 	base
-	next consumer.Logs
+	next       consumer.Logs
+	tenantKeys []string
 }
 
-// output is the records of one batch.
-type output struct {
-	logs           plog.Logs
-	dimensions     []Dimension
-	clientMetadata client.Metadata
-	tenant         string
-	now            pcommon.Timestamp
-	// records are those of the resource.
-	resource pcommon.Resource
-	records  plog.LogRecordSlice
-}
-
-func newOutput(dimensions []Dimension, clientMetadata client.Metadata) *output {
-	o := &output{logs: plog.NewLogs(), dimensions: dimensions, clientMetadata: clientMetadata, now: pcommon.NewTimestampFromTime(time.Now())}
-	tenant := map[string]string{}
-	for _, d := range dimensions {
-		if values := clientMetadata.Get(d.Name); len(values) > 0 && d.reads(SourceMetadata) {
-			tenant[d.Name] = clip(strings.Join(values, ","))
+// Start takes over the keys that the collector's processors keep. With no processor, the dimensions say which headers name a tenant.
+func (l *logLedger) Start(context.Context, component.Host) error {
+	declared, found := tenant.Declared()
+	l.tenantKeys = declared.MetadataKeys
+	for _, d := range l.dimensions {
+		if !found && d.Source == SourceMetadata {
+			l.tenantKeys = append(l.tenantKeys, d.Name)
 		}
 	}
-	if len(tenant) > 0 {
-		o.tenant = record.Object(tenant)
-	}
-	return o
+	l.dimensions = l.dimensions.With(declared.Inherit...)
+	return nil
 }
 
-// add returns a record that has its dimensions, given the attributes of its span or log event.
-func (o *output) add(resource pcommon.Resource, attributes pcommon.Map) plog.LogRecord {
-	if resource != o.resource {
-		resourceLogs := o.logs.ResourceLogs().AppendEmpty()
-		copyFields(resource.Attributes(), resourceLogs.Resource().Attributes(), identity)
-		scopeLogs := resourceLogs.ScopeLogs().AppendEmpty()
-		scopeLogs.Scope().SetName(metadata.ScopeName)
-		o.resource, o.records = resource, scopeLogs.LogRecords()
-	}
-	row := o.records.AppendEmpty()
-	row.SetObservedTimestamp(o.now)
-	for i := range o.dimensions {
-		if value := o.dimensions[i].valueIn(attributes, resource, o.clientMetadata); value != "" {
-			row.Attributes().PutStr(o.dimensions[i].Name, value)
-		}
-	}
-	return row
-}
-
-func (l *logLedger) send(ctx context.Context, out *output) error {
-	if out.logs.ResourceLogs().Len() == 0 {
-		return nil
-	}
-	l.warnings.checkMetadata(l.dimensions, out.clientMetadata)
-	return l.next.ConsumeLogs(ctx, out.logs)
-}
-
-func (l *logLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
-	out := newOutput(l.dimensions, client.FromContext(ctx).Metadata)
-	for e := range entries(td) {
-		out.fill(out.add(e.resource, e.span.Attributes()), e)
-	}
-	l.checkBatch(td, out.clientMetadata)
+func (l *logLedger) ConsumeLogs(ctx context.Context, ld plog.Logs) error {
+	out := record.NewWriter(metadata.ScopeName, l.dimensions, l.tenantKeys, client.FromContext(ctx).Metadata)
+	out.AddEvents(ld)
 	return l.send(ctx, out)
 }
 
-func (o *output) fill(row plog.LogRecord, e *entry) {
-	row.SetEventName(e.event)
-	row.SetTraceID(e.span.TraceID())
-	row.SetSpanID(e.span.SpanID())
-	row.SetTimestamp(max(e.span.StartTimestamp(), e.span.EndTimestamp()))
-	row.SetSeverityNumber(plog.SeverityNumberInfo)
-	switch e.text(attr.FindingLevel) {
-	case "error":
-		row.SetSeverityNumber(plog.SeverityNumberError)
-	case "warning":
-		row.SetSeverityNumber(plog.SeverityNumberWarn)
+func (l *logLedger) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
+	clientMetadata := client.FromContext(ctx).Metadata
+	stated := statedIn(td, l.dimensions)
+	out := record.NewWriter(metadata.ScopeName, stated.resolver, l.tenantKeys, clientMetadata)
+	for e := range entries(td) {
+		// Facts are of many spans, each of which has its own dimensions or those of its ancestors.
+		var own []facts.Attribute
+		if e.event != record.FactsEvent {
+			own = stated.holdingFor(e.span)
+		}
+		fill(out.Add(e.resource, e.event, own, out.Fallback(e.resource)), e, out.Tenant)
 	}
+	stated.addRecords(out)
+	l.checkBatch(td, clientMetadata)
+	return l.send(ctx, out)
+}
 
-	attributes := row.Attributes()
-	copyFields(e.fields, attributes, copied[e.event])
-	copyFields(e.span.Attributes(), attributes, circumstances)
+func (l *logLedger) send(ctx context.Context, out *record.Writer) error {
+	if out.Logs.ResourceLogs().Len() == 0 {
+		return nil
+	}
+	l.warnings.checkMetadata(l.dimensions, client.FromContext(ctx).Metadata)
+	return l.next.ConsumeLogs(ctx, out.Logs)
+}
+
+func fill(log plog.LogRecord, e *entry, owner record.Tenant) {
+	place(log, e.span)
+	attributes := log.Attributes()
+	record.CopyFields(e.fields, attributes, copied[e.event])
+	record.CopyFields(e.span.Attributes(), attributes, circumstances)
+	identity := identityOf(e.event, e.span, e.ordinal, owner)
+	switch e.event {
+	case record.UsageEvent:
+		for name, value := range e.fields.All() {
+			if _, isUnit := attr.DetailUnit(name); isUnit {
+				value.CopyTo(attributes.PutEmpty(name))
+			}
+		}
+	case record.FindingEvent:
+		log.SetSeverityNumber(plog.SeverityNumberWarn)
+		if e.text(attr.FindingLevel) == "error" {
+			log.SetSeverityNumber(plog.SeverityNumberError)
+		}
+	case record.FactsEvent:
+		// A span that is sent to two gateways may carry the facts of other spans at each.
+		if value, present := e.fields.Get(attr.Facts); present {
+			identity = append(identity, value.Str()...)
+		}
+	}
 	// An overflow span only carries the events of its parent.
 	if _, overflows := e.span.Attributes().Get(attr.Overflow); overflows {
-		row.SetSpanID(e.span.ParentSpanID())
+		log.SetSpanID(e.span.ParentSpanID())
 		attributes.Remove(attr.Synthetic)
 	}
-	if o.tenant != "" {
-		attributes.PutStr(record.Tenant, o.tenant)
-	}
-	attributes.PutStr(recordID, o.idOf(e))
+	record.PutID(log, identity)
 }
 
-// idOf must give the ids that are already stored.
-func (o *output) idOf(e *entry) string {
-	id := sha256.New()
-	fmt.Fprint(id, e.event, e.span.TraceID(), e.span.SpanID(), e.ordinal, " ", uint64(e.span.EndTimestamp()))
-	for _, d := range o.dimensions {
-		// Tenants may use the same trace and span ids.
-		if values := o.clientMetadata.Get(d.Name); len(values) > 0 && d.reads(SourceMetadata) {
-			fmt.Fprintf(id, "%q%q", d.Name, values)
-		}
-	}
-	// A span that is sent to two gateways may carry the facts of other spans at each.
-	if value, present := e.fields.Get(attr.Facts); present && e.event == attr.Facts {
-		fmt.Fprint(id, value.Str())
-	}
-	return hex.EncodeToString(id.Sum(nil)[:16])
+func place(log plog.LogRecord, span ptrace.Span) {
+	log.SetTraceID(span.TraceID())
+	log.SetSpanID(span.SpanID())
+	log.SetTimestamp(max(span.StartTimestamp(), span.EndTimestamp()))
 }
 
-func copyFields(from, to pcommon.Map, names []string) {
-	for _, name := range names {
-		if value, present := from.Get(name); present {
-			value.CopyTo(to.PutEmpty(name))
-		}
-	}
+// identityOf must give the ids that users have stored. Tenants may use the same trace and span ids.
+func identityOf(event string, span ptrace.Span, ordinal int, owner record.Tenant) []byte {
+	identity := append(make([]byte, 0, 128), event...)
+	identity = append(identity, span.TraceID().String()...)
+	identity = append(append(identity, ' '), span.SpanID().String()...)
+	identity = strconv.AppendInt(append(identity, ' '), int64(ordinal), 10)
+	identity = strconv.AppendUint(append(identity, ' '), uint64(span.EndTimestamp()), 10)
+	return append(identity, owner...)
 }

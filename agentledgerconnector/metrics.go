@@ -3,6 +3,7 @@ package agentledgerconnector
 import (
 	"context"
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -17,12 +18,15 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector/internal/metadata"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
 // Attributes of data points that are not the processor's own.
 const (
 	tokenType   = "gen_ai.token.type"
 	tokenClass  = attr.Prefix + "token.class"
+	unitName    = attr.Prefix + "unit"
 	superseding = attr.Prefix + "call.superseding"
 	overflow    = "otel.metric.overflow"
 )
@@ -50,7 +54,11 @@ var (
 		attr.Prefix + "findings", "{finding}", "Findings.",
 		nil, []string{attr.FindingRule, attr.FindingLevel, attr.FindingRepaired},
 	}
-	instruments = []*instrument{tokens, calls, attempts, findings}
+	units = &instrument{
+		attr.Prefix + "units", "{unit}", "Use in the units beyond the five counts of tokens, which may lie inside those.",
+		[]string{attr.UsageProvider, attr.UsageModel, attr.UsageAgent}, []string{unitName},
+	}
+	instruments = []*instrument{tokens, units, calls, attempts, findings}
 )
 
 // metricLedger sends deltas. It keeps no totals: only which series exist, when each was last sent, and what new ones hold.
@@ -163,7 +171,7 @@ func (m *metricLedger) send(ctx context.Context, pointsOf func(*instrument, pcom
 }
 
 func (m *metricLedger) sum(td ptrace.Traces, clientMetadata client.Metadata) deltas {
-	sums := deltas{}
+	sums, stated := deltas{}, statedIn(td, m.dimensions)
 	for e := range entries(td) {
 		add := func(i *instrument, n int64, kinds ...string) {
 			if n <= 0 {
@@ -172,17 +180,27 @@ func (m *metricLedger) sum(td ptrace.Traces, clientMetadata client.Metadata) del
 			if sums[i] == nil {
 				sums[i] = map[series]int64{}
 			}
-			sums[i][newSeries(m.labels(i, e, clientMetadata), kinds)] += n
+			sums[i][newSeries(m.labels(i, e, stated, clientMetadata), kinds)] += n
 		}
 		switch e.event {
-		case usageEvent:
+		case record.UsageEvent:
+			var billed usage.Tokens
+			for unit, name := range attr.Billable {
+				billed[unit] = e.number(name)
+			}
 			// The classes do not overlap, so any sum of series is right.
-			read, written, reasoning := e.number(attr.BillableCacheRead), e.number(attr.BillableCacheWrite), e.number(attr.BillableReasoning)
-			add(tokens, e.number(attr.BillableInput)-read-written, "input", "standard")
-			add(tokens, read, "input", "cache_read")
-			add(tokens, written, "input", "cache_write")
-			add(tokens, e.number(attr.BillableOutput)-reasoning, "output", "standard")
-			add(tokens, reasoning, "output", "reasoning")
+			for i, count := range billed.Disjoint() {
+				unit, class := usage.Unit(i), "standard"
+				if unit != unit.Total() {
+					class = unit.Class()
+				}
+				add(tokens, count, unit.Total().Class(), class)
+			}
+			for name, value := range e.fields.All() {
+				if unit, isUnit := attr.DetailUnit(name); isUnit {
+					add(units, min(value.Int()+int64(math.Round(value.Double())), usage.MaxCount), unit.String())
+				}
+			}
 		case attr.CallEvent:
 			again := strconv.FormatBool(e.text(attr.CallSupersedes) != "")
 			add(calls, 1, e.text(attr.CallOutcome), e.text(attr.CallFailed), again)
@@ -195,15 +213,16 @@ func (m *metricLedger) sum(td ptrace.Traces, clientMetadata client.Metadata) del
 }
 
 // labels returns pairs of name and value.
-func (m *metricLedger) labels(i *instrument, e *entry, clientMetadata client.Metadata) (pairs []string) {
-	if service, named := e.resource.Attributes().Get(serviceName); named {
-		pairs = append(pairs, serviceName, clip(service.AsString()))
+func (m *metricLedger) labels(i *instrument, e *entry, stated *stated, clientMetadata client.Metadata) (pairs []string) {
+	if service, named := e.resource.Attributes().Get(record.ServiceName); named {
+		pairs = append(pairs, record.ServiceName, attr.Label(service.AsString()))
 	}
 	for _, name := range i.labels {
 		pairs = append(pairs, name, e.text(name))
 	}
-	for i := range m.dimensions {
-		pairs = append(pairs, m.dimensions[i].Name, m.dimensions[i].value(e, clientMetadata))
+	values := slices.Concat(stated.holdingFor(e.span), m.dimensions.Fallback(e.resource, clientMetadata))
+	for _, d := range m.dimensions {
+		pairs = append(pairs, d.Name, valueOf(values, d.Name))
 	}
 	return pairs
 }

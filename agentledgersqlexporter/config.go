@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/config/configopaque"
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
@@ -13,7 +14,6 @@ import (
 )
 
 // Config is the exporter's configuration. docs/ledger.md describes each key.
-// It has no sending_queue, which would acknowledge a record before it is committed.
 type Config struct {
 	// Datasource is the path of a SQLite file, or a postgres:// URL.
 	Datasource configopaque.String `mapstructure:"datasource"`
@@ -21,6 +21,8 @@ type Config struct {
 	Retention      time.Duration                `mapstructure:"retention"`
 	Timeout        exporterhelper.TimeoutConfig `mapstructure:",squash"`
 	RetryOnFailure configretry.BackOffConfig    `mapstructure:"retry_on_failure"`
+	// SendingQueue is off by default. It must be persistent, since it acknowledges a record before that is committed.
+	SendingQueue configoptional.Optional[exporterhelper.QueueBatchConfig] `mapstructure:"sending_queue"`
 
 	_ struct{} // Prevents unkeyed literals.
 }
@@ -36,6 +38,9 @@ func (c *Config) Validate() error {
 	}
 	if c.Retention != 0 && c.Retention < shortestRetention {
 		errs = append(errs, fmt.Errorf("retention is %s; it must be 0, or %s or more, with a unit as in 2160h", c.Retention, shortestRetention))
+	}
+	if queue := c.SendingQueue.Get(); queue != nil && queue.StorageID == nil {
+		errs = append(errs, errors.New("sending_queue::storage is unset; it must name a storage extension, since a queue in memory would lose acknowledged records"))
 	}
 	return errors.Join(errs...)
 }

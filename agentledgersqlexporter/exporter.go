@@ -4,40 +4,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
-const (
-	// connectAtStart bounds the wait for a server at start-up.
-	connectAtStart = 5 * time.Second
-	pruneEvery     = time.Hour
-)
+// connectAtStart bounds the wait for a server at start-up.
+const connectAtStart = 5 * time.Second
 
 type sqlExporter struct {
 	config *Config
 	logger *zap.Logger
+	host   component.Host
 	db     *sqlstore.DB
+	ledger *settle.Ledger
 
 	migrated, sawOtherLogs atomic.Bool
 	stop                   context.CancelFunc
-	pruning                sync.WaitGroup
+	background             sync.WaitGroup
+
+	mu sync.Mutex
+	// trouble is the last failure that was told of, until a write succeeds.
+	trouble string
 }
 
-func (e *sqlExporter) start(ctx context.Context, _ component.Host) (err error) {
-	if e.db, err = sqlstore.Open(string(e.config.Datasource)); err != nil {
+func (e *sqlExporter) start(ctx context.Context, host component.Host) (err error) {
+	datasource := string(e.config.Datasource)
+	if e.db, err = sqlstore.Open(datasource, sqlstore.Create); err != nil {
 		return fmt.Errorf("datasource: %w", err)
 	}
+	e.host, e.ledger = host, settle.New(e.db)
 	attempt, cancel := context.WithTimeout(ctx, connectAtStart)
 	defer cancel()
 	if !e.db.IsRemote() {
@@ -46,16 +51,14 @@ func (e *sqlExporter) start(ctx context.Context, _ component.Host) (err error) {
 	// A gateway must start, and take spans, while its database is away or its disk is full.
 	switch err := e.migrate(attempt); {
 	case errors.Is(err, sqlstore.ErrNewer):
-		return fmt.Errorf("%s: %w", sqlstore.Name(string(e.config.Datasource)), err)
+		return fmt.Errorf("%s: %w", sqlstore.Name(datasource), err)
 	case sqlstore.IsUnusable(err):
-		return fmt.Errorf("%s must be a SQLite file, or a new name, in a directory that exists and may be written: %w", string(e.config.Datasource), err)
-	case err != nil:
-		e.logger.Warn("Cannot reach the ledger; records are refused until that works", zap.Error(err))
+		return fmt.Errorf("%s must be a SQLite file, or a new name, in a directory that exists and may be written: %w", datasource, err)
+	default:
+		e.report(err)
 	}
-	if e.config.Retention > 0 {
-		ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
-		e.pruning.Go(func() { e.prune(ctx) })
-	}
+	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	e.background.Go(func() { e.keepSettled(ctx) })
 	return nil
 }
 
@@ -70,8 +73,8 @@ func (e *sqlExporter) migrate(ctx context.Context) error {
 
 // push never returns a permanent error, since whoever gave up would lose part of a bill.
 func (e *sqlExporter) push(ctx context.Context, logs plog.Logs) error {
-	records := slices.Collect(record.Records(logs))
-	if len(records) < logs.LogRecordCount() && !e.sawOtherLogs.Swap(true) {
+	records, others := record.Read(logs)
+	if others > 0 && !e.sawOtherLogs.Swap(true) {
 		e.logger.Warn("Logs that are not ledger records are not stored; put the agent_ledger connector before this exporter")
 	}
 	if len(records) == 0 {
@@ -79,41 +82,56 @@ func (e *sqlExporter) push(ctx context.Context, logs plog.Logs) error {
 	}
 	err := e.migrate(ctx)
 	if err == nil {
-		err = e.db.Write(ctx, records)
+		err = e.db.Append(ctx, records)
 	}
-	if err != nil {
+	if e.report(err); err != nil {
 		e.migrated.Store(false) // The database may come back empty.
 		return fmt.Errorf("cannot write the ledger: %w", err)
 	}
 	return nil
 }
 
-func (e *sqlExporter) prune(ctx context.Context) {
-	for ticks := time.Tick(pruneEvery); ; {
-		var deleted int64
-		err := e.migrate(ctx)
-		if before := time.Now().Add(-e.config.Retention); err == nil && before.Unix() > 0 {
-			deleted, err = e.db.Prune(ctx, pcommon.NewTimestampFromTime(before))
-		}
-		if deleted > 0 {
-			e.logger.Info("Deleted records that are past retention", zap.Int64("records", deleted))
-		}
-		if err != nil && ctx.Err() == nil {
-			e.logger.Warn("Cannot delete records that are past retention; will try again", zap.Error(err))
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
-		}
+// report tells the log and the component's status of a new failure, or of its end.
+func (e *sqlExporter) report(err error) {
+	message := "The ledger can be written again"
+	switch {
+	case errors.Is(err, context.Canceled):
+		return
+	case errors.Is(err, sqlstore.ErrMisconfigured), errors.Is(err, sqlstore.ErrNewer), sqlstore.IsUnusable(err):
+		message = "The ledger cannot be written until its database or its settings are mended; records wait meanwhile"
+	case errors.Is(err, sqlstore.ErrReplaced):
+		message = "The ledger's file is gone"
+	case err != nil:
+		message = "Cannot reach the ledger; records wait until that works"
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case err == nil && e.trouble != "":
+		e.trouble = ""
+		e.logger.Info(message)
+		componentstatus.ReportStatus(e.host, componentstatus.NewEvent(componentstatus.StatusOK))
+	case err != nil && e.trouble != message:
+		e.trouble = message
+		e.logger.Error(message, zap.Error(err))
+		// A permanent error could not be taken back once the cause is mended.
+		componentstatus.ReportStatus(e.host, componentstatus.NewRecoverableErrorEvent(err))
 	}
 }
 
-func (e *sqlExporter) shutdown(context.Context) error {
-	if e.stop != nil {
-		e.stop()
-		e.pruning.Wait()
+func (e *sqlExporter) shutdown(ctx context.Context) error {
+	if e.stop == nil {
+		return e.closeDatabase()
 	}
+	e.stop()
+	e.background.Wait()
+	if e.migrated.Load() {
+		e.settleAtShutdown(ctx)
+	}
+	return e.closeDatabase()
+}
+
+func (e *sqlExporter) closeDatabase() error {
 	if e.db == nil {
 		return nil
 	}

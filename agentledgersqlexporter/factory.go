@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
@@ -20,10 +21,13 @@ func NewFactory() exporter.Factory {
 }
 
 func createDefaultConfig() component.Config {
-	// The processor and OTLP senders retry by themselves.
+	// An error would make the processor send the spans again, to the backend beside the ledger too.
 	retry := configretry.NewDefaultBackOffConfig()
-	retry.Enabled = false
-	return &Config{Datasource: "ledger.db", Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second}, RetryOnFailure: retry}
+	retry.InitialInterval, retry.MaxInterval, retry.MaxElapsedTime = 200*time.Millisecond, 5*time.Second, 0
+	return &Config{
+		Datasource: "ledger.db", Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second},
+		RetryOnFailure: retry, SendingQueue: configoptional.Default(exporterhelper.NewDefaultQueueConfig()),
+	}
 }
 
 func createLogs(ctx context.Context, set exporter.Settings, cfg component.Config) (exporter.Logs, error) {
@@ -31,5 +35,5 @@ func createLogs(ctx context.Context, set exporter.Settings, cfg component.Config
 	e := &sqlExporter{config: config, logger: set.Logger}
 	return exporterhelper.NewLogs(ctx, set, cfg, e.push,
 		exporterhelper.WithStart(e.start), exporterhelper.WithShutdown(e.shutdown), exporterhelper.WithCapabilities(consumer.Capabilities{}),
-		exporterhelper.WithTimeout(config.Timeout), exporterhelper.WithRetry(config.RetryOnFailure))
+		exporterhelper.WithTimeout(config.Timeout), exporterhelper.WithRetry(config.RetryOnFailure), exporterhelper.WithQueue(config.SendingQueue))
 }

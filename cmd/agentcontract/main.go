@@ -48,8 +48,9 @@ func newRootCommand() *cobra.Command {
 		Use:   "agentcontract",
 		Short: "Check, explain and repair the traces of AI agents",
 		Long: `Check, explain and repair the traces of AI agents, as the agent_contract processor would.
+Bill, audit, close and reconcile what its ledger has kept.
 
-A FILE is OTLP JSON, the file exporter's output, the Python console exporter's,
+A trace file is OTLP JSON, the file exporter's output, the Python console exporter's,
 or an export of Jaeger, Tempo, Langfuse, MLflow, Phoenix or ClickHouse,
 compressed or not. It may be a directory, or - for standard input. All files of
 one command are one stream.`,
@@ -58,7 +59,8 @@ one command are one stream.`,
   agentcontract explain --trace 4bf92f35 traces.jsonl
   agentcontract repair traces.jsonl > repaired.jsonl
   agentcontract bill --by team --prices prices.json ledger.db
-  agentcontract calls --outcome rejected ledger.db`,
+  agentcontract calls --outcome rejected ledger.db
+  agentcontract serve ledger.db`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -66,7 +68,10 @@ one command are one stream.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newCheckCommand(), newExplainCommand(), newRepairCommand(), newBillCommand(), newCallsCommand(), newRulesCommand())
+	root.AddCommand(
+		newRunCommand(), newCheckCommand(), newExplainCommand(), newRepairCommand(), newRulesCommand(),
+		newBillCommand(), newCallsCommand(), newLedgerCommand(), newReconcileCommand(), newServeCommand(),
+	)
 	return root
 }
 
@@ -74,8 +79,6 @@ func isTerminal(w io.Writer) bool {
 	file, isFile := w.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
-
-func terminalOf(cmd *cobra.Command) *check.Terminal { return terminalOn(cmd.OutOrStdout()) }
 
 func terminalOn(out io.Writer) *check.Terminal {
 	return check.NewTerminal(out, isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")

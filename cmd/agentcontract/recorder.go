@@ -8,6 +8,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/source"
 )
 
 const likelyCauses = `Likely causes:
@@ -19,7 +21,7 @@ const likelyCauses = `Likely causes:
 
 // recorder takes what the command of run sends.
 type recorder struct {
-	add func(ptrace.Traces)
+	files *source.Files
 	// file, if set, gets each request as one line of OTLP JSON.
 	file     io.Writer
 	writeErr error
@@ -36,7 +38,7 @@ func (r *recorder) Traces(td ptrace.Traces) {
 	if r.file != nil {
 		r.writeLine((&ptrace.JSONMarshaler{}).MarshalTraces(td))
 	}
-	r.add(td)
+	r.files.AddTraces(td)
 }
 
 func (r *recorder) Logs(ld plog.Logs) {
@@ -44,6 +46,7 @@ func (r *recorder) Logs(ld plog.Logs) {
 	if r.file != nil && ld.LogRecordCount() > 0 {
 		r.writeLine((&plog.JSONMarshaler{}).MarshalLogs(ld))
 	}
+	r.files.AddLogs(ld)
 }
 
 func (r *recorder) Refused(why error) {

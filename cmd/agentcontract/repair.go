@@ -1,80 +1,45 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
-	"io"
-	"maps"
-	"slices"
+	"errors"
+	"fmt"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
+	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tracefile"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/repaired"
 )
 
-// heldTraces keeps spans, compressed, until the input ends.
-type heldTraces struct {
-	policy     *judge.Policy
-	judge      *judge.Judge
-	splitter   pack.Splitter
-	compressor pack.Compressor
-	byID       map[pcommon.TraceID]*heldTrace
-}
-
-type heldTrace struct {
-	id pcommon.TraceID
-	facts.Summary
-	facts  []byte
-	chunks []pack.Chunk
-}
-
-func newHeldTraces(policy *judge.Policy) *heldTraces {
-	return &heldTraces{policy: policy, judge: judge.New(policy), byID: map[pcommon.TraceID]*heldTrace{}}
-}
-
-func (h *heldTraces) add(td ptrace.Traces) {
-	h.policy.RemoveUntrusted(td)
-	h.splitter.Survey(td, nil)
-	for _, part := range h.splitter.Take(td, nil) {
-		t := h.byID[part.ID]
-		if t == nil {
-			t = &heldTrace{id: part.ID}
-			h.byID[part.ID] = t
-		}
-		read, summary := h.judge.ReadAll(part.Uncompressed())
-		t.Add(summary)
-		t.facts, t.chunks = append(t.facts, read...), append(t.chunks, h.compressor.Compress(part.Chunk))
+func newRepairCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "repair FILE...",
+		Short: "Write the traces, repaired and annotated, as OTLP JSON lines",
+		Long:  "Write the traces to standard output as the processor would with action: repair. Nothing is dropped.",
+		Example: `  agentcontract repair traces.jsonl > repaired.jsonl
+  agentcontract repair --config collector.yaml traces/ | agentcontract check -`,
 	}
-}
-
-// repair writes the traces in order of start, each on lines of its own.
-func (h *heldTraces) repair(w io.Writer) error {
-	var unpacker pack.Unpacker
-	var batcher pack.Batcher
-	out := bufio.NewWriter(w)
-	for _, t := range slices.SortedFunc(maps.Values(h.byID), func(a, b *heldTrace) int {
-		return cmp.Or(cmp.Compare(a.Start, b.Start), bytes.Compare(a.id[:], b.id[:]))
-	}) {
-		spans, err := unpacker.Unpack(nil, t.chunks...)
+	flags := addConfigFlags(cmd)
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			return errors.New("repair needs a file, a directory, or - for standard input")
+		}
+		policy, err := flags.loadPolicy()
 		if err != nil {
 			return err
 		}
-		for _, span := range h.judge.Open(judge.Input{ID: t.id, Facts: t.facts, GenAI: t.GenAI}).Release(spans, false).Spans {
-			batcher.Add(span)
+		traces := repaired.New(policy)
+		err = readFiles(cmd, func(options tracefile.Options) error {
+			options.Truncated = func(warning string) { fmt.Fprintln(cmd.ErrOrStderr(), "agentcontract: warning:", warning) }
+			return tracefile.Read(paths, options, func(td ptrace.Traces) error {
+				traces.Add(td)
+				return nil
+			})
+		})
+		if err != nil {
+			return err
 		}
-		for _, batch := range batcher.Take() {
-			line, err := (&ptrace.JSONMarshaler{}).MarshalTraces(batch.Traces)
-			if err == nil {
-				_, err = out.Write(append(line, '\n'))
-			}
-			if err != nil {
-				return err
-			}
-		}
+		return traces.Write(cmd.OutOrStdout())
 	}
-	return out.Flush()
+	return cmd
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/server"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/gate"
 )
 
 func newRunCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run an agent, and check the spans that it sends",
 		Long: `Run a command with the OTEL_* variables pointing at a receiver on loopback, and
-report on its spans as check does. The command needs OpenTelemetry tracing with
+report on its spans and logs as check does. The command needs OpenTelemetry tracing with
 an OTLP exporter, over gRPC or HTTP.
 
 If the command fails, its exit status is passed on. Otherwise the status is
@@ -27,7 +27,7 @@ check's, or 2 if no span came.`,
   agentcontract run --record traces.jsonl -- node agent.js
   agentcontract run --format html --output report.html -- pytest`,
 	}
-	r := runner{cmd: cmd, checker: newChecker(cmd), loadPolicy: policyFlags(cmd)}
+	r := runner{cmd: cmd, checker: addCheckFlags(cmd)}
 	cmd.Flags().StringVar(&r.recordPath, "record", "", "keep the spans and logs in this file, as OTLP JSON lines")
 	cmd.Flags().StringVar(&r.outputPath, "output", "", "write the report to this file, not to standard output")
 	cmd.Flags().SetInterspersed(false) // Flags after the command's name are the command's.
@@ -37,8 +37,7 @@ check's, or 2 if no span came.`,
 
 type runner struct {
 	cmd                    *cobra.Command
-	checker                *checker
-	loadPolicy             func() (*judge.Policy, error)
+	checker                *checkFlags
 	recordPath, outputPath string
 }
 
@@ -52,15 +51,14 @@ func (r *runner) run(command []string) error {
 	} else if err != nil {
 		return err
 	}
-	policy, err := r.loadPolicy()
+	if err := r.checker.parse(); err != nil {
+		return err
+	}
+	in, err := r.checker.sources.prepare(r.checker.query.Dimensions())
 	if err != nil {
 		return err
 	}
-	stream, err := r.checker.start(policy)
-	if err != nil {
-		return err
-	}
-	received, out := &recorder{add: stream.Add}, r.cmd.OutOrStdout()
+	received, out := &recorder{files: in.Files}, r.cmd.OutOrStdout()
 	if r.recordPath != "" {
 		// Only its owner may read it: spans hold prompts.
 		file, err := os.OpenFile(r.recordPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -85,10 +83,16 @@ func (r *runner) run(command []string) error {
 	if err != nil {
 		return err
 	}
+	if status != 0 {
+		fmt.Fprintf(r.cmd.ErrOrStderr(), "agentcontract: the command failed with status %d. Mend that first: what follows may only be its effects.\n", status)
+	}
 	// A file that CI reads must say that nothing was checked, and not be blank.
-	if received.spans > 0 || r.outputPath != "" {
-		r.checker.gate.FailOnUnchecked = r.checker.gate.FailOnUnchecked || received.spans == 0
-		err = r.checker.finish(stream, received.warnings(), out)
+	if received.spans > 0 || len(in.Files.Records()) > 0 || r.outputPath != "" {
+		if received.spans == 0 {
+			r.checker.gate.FailOn = append(r.checker.gate.FailOn, gate.OnUnchecked)
+		}
+		in.Files.Gaps = received.warnings()
+		err = r.checker.report(r.cmd.Context(), in, out)
 	}
 	return conclude(r.cmd.ErrOrStderr(), status, received.problem(), err)
 }
@@ -121,6 +125,5 @@ func conclude(stderr io.Writer, status int, problem, checked error) error {
 	if problem != nil {
 		fmt.Fprintln(stderr, "agentcontract:", problem)
 	}
-	fmt.Fprintf(stderr, "agentcontract: the command failed with status %d\n", status)
 	return exitError(status)
 }

@@ -85,7 +85,9 @@ func (w *writer) annotateUsage() {
 					attributes.PutInt(attr.Billable[c], count)
 				}
 			}
-			w.annotateDetail(n, attributes)
+			if m == nil || !slices.ContainsFunc(m.Spans, isReleased) {
+				attr.PutDetail(attributes, w.Used(n).Detail)
+			}
 		case m != nil && m.UsageMissing && n == m.Spans[0] && !slices.ContainsFunc(m.Spans, isReleased):
 			attributes.PutBool(attr.UsageMissing, true)
 		default:
@@ -96,19 +98,6 @@ func (w *writer) annotateUsage() {
 		putKnown(attributes, attr.UsageModel, attribution.Model)
 		putKnown(attributes, attr.UsageAgent, attribution.Agent)
 		putKnown(attributes, attr.UsageResponseID, attribution.ResponseID)
-	}
-}
-
-func (w *writer) annotateDetail(n *model.Node, attributes pcommon.Map) {
-	if n.ModelCall != nil && slices.ContainsFunc(n.ModelCall.Spans, isReleased) {
-		return
-	}
-	for unit, count := range w.Used(n).Detail.All() {
-		if unit.Scale() == 1 {
-			attributes.PutInt(attr.BillableUnit+unit.String(), count)
-		} else {
-			attributes.PutDouble(attr.BillableUnit+unit.String(), float64(count)/float64(unit.Scale()))
-		}
 	}
 }
 

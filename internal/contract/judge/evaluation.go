@@ -66,6 +66,19 @@ func (p *Policy) Check(id pcommon.TraceID, spans []facts.Span) *Evaluation {
 	return p.evaluate(new(model.Builder).Build(id, spans, 0, model.Completeness{}, p.options))
 }
 
+// Recorded is the evaluation of a trace whose findings a processor has written. It cannot be repaired.
+func Recorded(t *model.Trace, findings []rules.Finding) *Evaluation {
+	e := &Evaluation{Trace: t, Findings: findings}
+	heaviest := weighsNothing
+	for i := range findings {
+		heaviest = max(heaviest, weightOf(&findings[i]))
+	}
+	if t.HasGenAI {
+		e.Verdict = e.verdictOf(heaviest)
+	}
+	return e
+}
+
 func (p *Policy) evaluate(t *model.Trace) *Evaluation {
 	e := &Evaluation{Trace: t, contract: p.contract, action: p.actionsIn(t)}
 	if t.HasGenAI {
@@ -102,18 +115,21 @@ func (e *Evaluation) decide() {
 			heaviest = max(heaviest, weightOf(f))
 		}
 	}
+	e.Verdict = e.verdictOf(heaviest)
+}
+
+func (e *Evaluation) verdictOf(heaviest weight) Verdict {
 	switch {
 	case heaviest == weighsViolated:
-		e.Verdict = Violated
+		return Violated
 	case heaviest == weighsRepaired:
-		e.Verdict = Repaired
+		return Repaired
 	case e.Incomplete != 0 || e.Partial || slices.ContainsFunc(e.Nodes, lacksAgent) || e.Compacted != nil && e.Compacted.LacksAgent:
-		e.Verdict = Undecided
+		return Undecided
 	case heaviest == weighsWarned:
-		e.Verdict = Warned
-	default:
-		e.Verdict = Clean
+		return Warned
 	}
+	return Clean
 }
 
 func lacksAgent(n *model.Node) bool { return n.IsGenAI() && n.LacksAgent() }

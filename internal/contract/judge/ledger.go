@@ -115,7 +115,7 @@ func isOver(c *model.Call) bool {
 
 func (f *factsWriter) add(n *model.Node) {
 	entry := n.AsEmitted()
-	entry.Content, entry.Override = 0, 0
+	entry.Content, entry.Override, entry.Inherited = 0, 0, nil
 	entry.Arguments = f.number(n.Arguments)
 	if n.Span.Role == facts.Chain && n.Role == facts.Step && n.Up != nil && n.Up.IsGenAI() {
 		entry.Name = "" // A step's name may quote its task.

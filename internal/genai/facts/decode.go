@@ -195,8 +195,6 @@ func (d *decoder) set(field protowire.Number) {
 		s.Label = d.text()
 	case fieldService:
 		s.Service = d.text()
-	case fieldGroup:
-		s.Group = d.text()
 	case fieldPart:
 		s.Part = uint32(d.number)
 	case fieldSettings:
@@ -299,4 +297,18 @@ func (d *decoder) setInList(field protowire.Number) {
 	case fieldCallRecordState:
 		last(d, s.CallRecords).State = uint32(d.number)
 	}
+}
+
+// IDs returns the ids of the spans encoded in src, or none if it is damaged.
+func IDs(src []byte) (ids []pcommon.SpanID) {
+	d := decoder{rest: src, whole: string(src)}
+	for len(d.rest) > 0 && !d.damaged {
+		if d.next() == fieldID {
+			ids = append(ids, d.id())
+		}
+	}
+	if d.damaged {
+		return nil
+	}
+	return ids
 }

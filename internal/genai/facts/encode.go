@@ -71,7 +71,6 @@ func (e *Encoder) Add(s *Span) {
 	e.text(fieldBadCount, s.BadCount)
 	e.text(fieldLabel, s.Label)
 	e.text(fieldService, s.Service)
-	e.text(fieldGroup, s.Group)
 	e.number(fieldPart, uint64(s.Part))
 	e.digest(fieldSettings, s.Settings)
 	e.usage(fieldExtra, &s.Extra)

@@ -35,7 +35,6 @@ const (
 	fieldBadCount    protowire.Number = 25
 	fieldLabel       protowire.Number = 26
 	fieldService     protowire.Number = 27
-	fieldGroup       protowire.Number = 28
 	fieldReported    protowire.Number = 29
 	fieldPart        protowire.Number = 30
 	fieldSettings    protowire.Number = 31

@@ -198,7 +198,7 @@ type Span struct {
 	Inherited []Attribute
 
 	// For reports: the span's own name, and its service.
-	Label, Service, Group string
+	Label, Service string
 
 	// Billed is what the span billed when it left. Before then, it is what a processor upstream billed.
 	Billed usage.Tokens

@@ -131,3 +131,22 @@ func (n *Node) awaitsApproval() bool { return n.Is(facts.MayAwaitApproval) && n.
 
 // Follows returns the model call that came before the span in its loop, or nil.
 func (n *Node) Follows() *ModelCall { return n.Loop.latest(n.Start) }
+
+// IsAgentic is false for a single-shot client, whose caller runs any tools.
+func (l *Loop) IsAgentic() bool { return l.agentic }
+
+// AsksForUnlistedCalls reports whether the model call ended in order to call tools of which none is among Calls,
+// and until when they could have run.
+func (m *ModelCall) AsksForUnlistedCalls() (until pcommon.Timestamp, unlisted bool) {
+	until = m.End
+	if m.next != nil {
+		until = m.next.Start
+	} else if owner := m.Loop().Owner; owner != nil {
+		until = max(until, owner.End)
+	}
+	if m.Loop().agentic || m.is(facts.ForcedTool) {
+		return until, m.Unanswered
+	}
+	needsSpan := func(r *ToolRequest) bool { return r.call == nil && !r.Optional && !r.Ignored }
+	return until, m.is(facts.AsksForTools) && (len(m.Requests) == 0 || slices.ContainsFunc(m.Requests, needsSpan))
+}

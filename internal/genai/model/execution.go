@@ -166,3 +166,12 @@ func SameTool(a, b string) bool {
 	}
 	return prefix == "" || strings.HasSuffix(prefix, "__") || strings.ContainsAny(prefix[len(prefix)-1:], "./:")
 }
+
+// BareToolName returns a tool's name without any that a client has put in front.
+func BareToolName(name string) string {
+	name = name[strings.LastIndexAny(name, "./:")+1:]
+	if at := strings.LastIndex(name, "__"); at >= 0 {
+		return name[at+2:]
+	}
+	return name
+}

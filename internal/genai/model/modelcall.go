@@ -244,3 +244,15 @@ func (m *ModelCall) dropRepeatedRequests() {
 		r.Ordinal = i
 	}
 }
+
+// HoldsTools reports whether a tool ran beneath one of the call's spans.
+func (m *ModelCall) HoldsTools() bool {
+	for _, n := range m.Spans {
+		for child := n.firstChild; child != nil; child = child.nextSibling {
+			if child.Role == facts.Tool {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,6 +1,10 @@
 package provider
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Terms are all beside its usage, provider and model that a request's price depends on. Their JSON form is stored.
 type Terms struct {
@@ -57,4 +61,14 @@ func (c Cost) Or(other Cost) Cost {
 		return other
 	}
 	return c
+}
+
+// Service names the tier, the speed and the batch mark together, as an answer shows them.
+func (t Terms) Service() string {
+	var words []string
+	if t.Batch && t.Tier != "batch" {
+		words = append(words, "batch")
+	}
+	words = slices.DeleteFunc(append(words, t.Tier, t.Speed), IsStandard)
+	return cmp.Or(strings.Join(words, "+"), "standard")
 }

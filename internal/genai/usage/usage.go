@@ -120,3 +120,32 @@ func (c *Counts) Complete() {
 		}
 	}
 }
+
+// Count returns the count of one unit.
+func (u *Usage) Count(unit Unit) int64 {
+	if int(unit) < len(u.Tokens) {
+		return u.Tokens[unit]
+	}
+	for other, count := range u.Detail.All() {
+		if other == unit {
+			return count
+		}
+	}
+	return 0
+}
+
+// Shape returns a usage with 1 for each unit that bears on which rates are needed: the totals that are not zero and,
+// if there is any other unit, every unit that is not zero.
+func (u *Usage) Shape() (shape Usage) {
+	for _, total := range Totals {
+		shape.Tokens[total] = min(1, max(u.Tokens[total], -u.Tokens[total]))
+	}
+	if u.Detail == "" {
+		return shape
+	}
+	counts := u.Counts()
+	for unit, count := range counts {
+		counts[unit] = min(1, max(count, -count))
+	}
+	return counts.Usage()
+}

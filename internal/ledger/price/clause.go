@@ -57,6 +57,10 @@ func parseRegex(v value) (clause, error) {
 	if err != nil {
 		return nil, err
 	}
+	return compileRegex(pattern)
+}
+
+func compileRegex(pattern string) (clause, error) {
 	linear, err := regexp.Compile(pattern)
 	if err == nil {
 		return linear.MatchString, nil

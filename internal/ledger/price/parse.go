@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
 )
 
 const (
@@ -19,36 +22,44 @@ const (
 	maxWarnings = 20
 )
 
-// The keys of the format. Those that parser does not read have no bearing on a standard request's cost.
+// The keys of the format. Those that parser does not read have no bearing on a cost.
 var (
 	providerKeys = []string{
-		"id", "models", "provider_match", "model_match", "fallback_model_providers",
+		"id", "models", "provider_match", "model_match", "fallback_model_providers", "multiplier",
 		"name", "description", "api_pattern", "pricing_urls", "price_comments", "extractors",
 	}
 	modelKeys = []string{
-		"id", "match", "prices",
+		"id", "match", "prices", "multiplier",
 		"name", "description", "context_window", "price_comments", "deprecated", "price_variants",
 	}
 )
 
-func readFile(path string) (file, []string, error) {
-	source, err := os.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer source.Close()
-	f, warnings, err := parse(source)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return f, warnings, nil
+// File is a price file's name and text.
+type File struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
 }
 
-func parse(source io.Reader) (file, []string, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxFileMiB<<20+1))
+// ReadFiles reads price files, as editors and shells save them.
+func ReadFiles(paths ...string) ([]File, error) {
+	read := make([]File, len(paths))
+	for i, path := range paths {
+		source, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxFileMiB<<20+1))
+		source.Close()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		read[i] = File{filepath.Base(path), string(text)}
+	}
+	return read, nil
+}
+
+func parse(text []byte) ([]*seller, []string, error) {
 	switch {
-	case err != nil:
-		return nil, nil, err
 	case len(text) > maxFileMiB<<20:
 		return nil, nil, fmt.Errorf("a price file may have at most %d MiB", maxFileMiB)
 	case len(bytes.TrimSpace(text)) == 0:
@@ -83,7 +94,7 @@ func (ps *parser) warnOfUnknown(fields object, known ...string) {
 	}
 }
 
-func (ps *parser) file(v value) (file, error) {
+func (ps *parser) file(v value) ([]*seller, error) {
 	// Version 3 of the format puts the list beside its units.
 	if fields, err := asObject(v); err == nil && fields["providers"] != nil {
 		ps.warnOfUnknown(fields, "providers", "units")
@@ -132,9 +143,9 @@ func named[T any](v value, kind string, parse func(object) (T, error)) ([]T, err
 	return list, nil
 }
 
-func (ps *parser) provider(fields object) (p *provider, err error) {
+func (ps *parser) provider(fields object) (p *seller, err error) {
 	ps.warnOfUnknown(fields, providerKeys...)
-	p = &provider{}
+	p = &seller{}
 	if p.id, err = required(fields, "id", parseID); err != nil {
 		return nil, err
 	}
@@ -147,10 +158,16 @@ func (ps *parser) provider(fields object) (p *provider, err error) {
 	if p.fallbacks, err = optional(fields, "fallback_model_providers", listOf(parseID)); err != nil {
 		return nil, err
 	}
+	if p.multiplier, err = optional(fields, "multiplier", parseMultiplier); err != nil {
+		return nil, err
+	}
+	if p.api, err = optional(fields, "api_pattern", parseAPIPattern); err != nil {
+		return nil, err
+	}
 	switch {
 	case fields["models"] != nil:
 		p.models, err = named(fields["models"], "model", ps.model)
-	case len(p.fallbacks) == 0:
+	case len(p.fallbacks) == 0 && p.multiplier == nil:
 		err = errors.New("models is missing")
 	}
 	return p, err
@@ -162,7 +179,16 @@ func (ps *parser) model(fields object) (m *model, err error) {
 	if m.match, err = required(fields, "match", parseMatch); err != nil {
 		return nil, err
 	}
-	m.periods, err = required(fields, "prices", ps.periods)
+	m.id, _ = optional(fields, "id", asString) // It only names the entry.
+	if m.multiplier, err = optional(fields, "multiplier", parseMultiplier); err != nil {
+		return nil, err
+	}
+	if m.variants, err = optional(fields, "price_variants", listOf(ps.variant)); err != nil {
+		return nil, err
+	}
+	if fields["prices"] != nil || m.multiplier == nil && len(m.variants) == 0 {
+		m.periods, err = required(fields, "prices", ps.periods)
+	}
 	return m, err
 }
 
@@ -183,19 +209,48 @@ func (ps *parser) period(v value) (p period, err error) {
 	if err != nil {
 		return p, err
 	}
-	ps.warnOfUnknown(fields, "constraint", "prices")
-	if p.holds, err = optional(fields, "constraint", parseConstraint); err != nil {
+	ps.warnOfUnknown(fields, "constraint", "prices", "multiplier", "when")
+	if p.when, err = optional(fields, "constraint", parseConstraint); err != nil {
 		return p, err
 	}
-	p.prices, err = required(fields, "prices", ps.prices)
+	if p.multiplier, err = optional(fields, "multiplier", parseMultiplier); err != nil {
+		return p, err
+	}
+	if fields["prices"] != nil || p.multiplier == nil {
+		p.prices, err = required(fields, "prices", ps.prices)
+	}
 	return p, err
+}
+
+func (ps *parser) variant(v value) (vt variant, err error) {
+	if vt.period, err = ps.period(v); err != nil {
+		return vt, err
+	}
+	fields, _ := asObject(v) // It was read just now.
+	when, err := required(fields, "when", asObject)
+	vt.when = map[string]string{}
+	for _, key := range when.keys() {
+		if vt.when[key], err = required(when, key, asString); err != nil {
+			return vt, fmt.Errorf("when: %w", err)
+		}
+	}
+	return vt, err
+}
+
+// parseAPIPattern returns a test for the start of a URL.
+func parseAPIPattern(v value) (clause, error) {
+	pattern, err := asString(v)
+	if err != nil {
+		return nil, err
+	}
+	return compileRegex("^(?:" + pattern + ")")
 }
 
 func parseMatch(v value) (clause, error) { return parseClause(v, 1) }
 
 func parseID(v value) (string, error) {
 	id, err := asString(v)
-	if id = normalize(id); err == nil && id == "" {
+	if id = provider.Normalize(id); err == nil && id == "" {
 		err = want("a name", v)
 	}
 	return id, err

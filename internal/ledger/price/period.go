@@ -4,67 +4,101 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
 const day = 24 * time.Hour
 
+// model is one entry of a file.
 type model struct {
+	id    string
 	match clause
-	// periods is never empty.
-	periods []period
+	// periods is empty for an entry that has only a multiplier or variants.
+	periods    []period
+	variants   []variant
+	multiplier *Amount
+	// used is set once the entry has had a say in some request's price.
+	used atomic.Bool
 }
 
-// period is a set of prices, and when it holds.
+// variant has the prices that differ for a tier, a speed or a batch.
+type variant struct {
+	when map[string]string
+	period
+}
+
+// period is a set of prices or a multiplier, and when it holds.
 type period struct {
-	// holds is nil for prices that always do.
-	holds  constraint
-	prices *prices
+	when       constraint
+	prices     *prices
+	multiplier *Amount
 }
 
-type constraint func(time.Time) bool
+// constraint is a first day, or some hours of each day. The zero value always holds.
+type constraint struct {
+	from       time.Time
+	start, end time.Duration
+}
 
-func (m *model) dependsOnTime() bool { return m.periods[len(m.periods)-1].holds != nil }
+func (c constraint) isDaily() bool { return c.start != c.end }
 
-// pricesAt returns the last prices that hold, or nil.
-func (m *model) pricesAt(t time.Time) *prices {
-	for _, p := range slices.Backward(m.periods) {
-		if p.holds == nil || p.holds(t) {
-			return p.prices
+func (c constraint) holds(t time.Time) bool {
+	switch now := timeOfDay(t); {
+	case !c.isDaily():
+		return !t.Before(c.from)
+	case c.end < c.start:
+		return now >= c.start || now < c.end
+	default:
+		return now >= c.start && now < c.end
+	}
+}
+
+// periodAt returns the last period that holds, or nil.
+func (m *model) periodAt(t time.Time) *period {
+	for i := range slices.Backward(m.periods) {
+		if m.periods[i].when.holds(t) {
+			return &m.periods[i]
 		}
 	}
 	return nil
 }
 
-func parseConstraint(v value) (constraint, error) {
+// allPeriods yields those of its variants too.
+func (m *model) allPeriods(yield func(*period) bool) {
+	for i := range m.periods {
+		if !yield(&m.periods[i]) {
+			return
+		}
+	}
+	for i := range m.variants {
+		if !yield(&m.variants[i].period) {
+			return
+		}
+	}
+}
+
+func parseConstraint(v value) (c constraint, err error) {
 	fields, err := asObject(v)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
 	// To ignore a key here would apply prices when they do not hold.
 	switch keys := fields.keys(); {
 	case slices.Equal(keys, []string{"start_date"}):
-		start, err := required(fields, "start_date", parseDate)
-		return func(t time.Time) bool { return !t.Before(start) }, err
+		c.from, err = required(fields, "start_date", parseDate)
 	case slices.Equal(keys, []string{"end_time", "start_time"}):
-		start, err := required(fields, "start_time", parseTimeOfDay)
-		if err != nil {
-			return nil, err
+		if c.start, err = required(fields, "start_time", parseTimeOfDay); err != nil {
+			return c, err
 		}
-		end, err := required(fields, "end_time", parseTimeOfDay)
-		if err == nil && start == end {
+		c.end, err = required(fields, "end_time", parseTimeOfDay)
+		if err == nil && c.start == c.end {
 			err = errors.New("start_time and end_time are the same")
 		}
-		return func(t time.Time) bool {
-			now := timeOfDay(t)
-			if end < start {
-				return now >= start || now < end
-			}
-			return now >= start && now < end
-		}, err
 	default:
-		return nil, fmt.Errorf("want start_date, or start_time and end_time; got %q", keys)
+		err = fmt.Errorf("want start_date, or start_time and end_time; got %q", keys)
 	}
+	return c, err
 }
 
 func parseDate(v value) (time.Time, error) {

@@ -1,20 +1,19 @@
-// Package record has the form of the ledger's records, as the connector writes them and as they are stored.
+// Package record has the form of the ledger's records: how the connector writes them, and how they are read and kept.
 package record
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"iter"
-	"maps"
-	"slices"
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
 )
 
 // The event names of records. Users query them, so none may change.
@@ -23,6 +22,8 @@ const (
 	CallEvent    = attr.CallEvent
 	FindingEvent = attr.FindingEvent
 	FactsEvent   = attr.Facts
+	// DimensionsEvent has the dimensions that a span states itself, which hold for all beneath it.
+	DimensionsEvent = attr.Prefix + "dimensions"
 	// These are made from an emitter's own logs, which may repeat what its spans say.
 	LogUsageEvent    = attr.Prefix + "log.usage"
 	LogCallEvent     = attr.Prefix + "log.call"
@@ -30,126 +31,82 @@ const (
 )
 
 const (
-	// RecordID is the same on a record and on its resend.
-	RecordID = attr.Prefix + "record.id"
-	// Tenant is a JSON object of the dimensions that were read from client metadata.
-	Tenant = attr.Prefix + "tenant"
+	// IDAttribute is the same on a record and on its resend.
+	IDAttribute = attr.Prefix + "record.id"
+	// TenantAttribute has the record's Tenant.
+	TenantAttribute = attr.Prefix + "tenant"
 	// ServiceName is the resource's attribute.
 	ServiceName = "service.name"
 )
 
-// Record is one row of the ledger. It holds no content.
+// Record is one entry of the ledger. It holds no content.
 type Record struct {
 	ID, Event string
 	// Time is when its span ended or, if the span has no real time, when the connector saw it.
-	Time    pcommon.Timestamp
-	TraceID pcommon.TraceID
-	SpanID  pcommon.SpanID
-	// Tenant, Dimensions and Attributes are JSON objects. Tenant is empty where there is none.
-	Tenant, Service, Dimensions, Attributes string
+	Time       pcommon.Timestamp
+	TraceID    pcommon.TraceID
+	SpanID     pcommon.SpanID
+	Tenant     Tenant
+	Service    string
+	Dimensions Dimensions
+	// Attributes is a JSON object of the record's other attributes, without their prefix.
+	Attributes string
 	// Facts is the encoded facts of some spans, or of one log event.
 	Facts []byte
-	// Covered is set on a usage or call record if a facts record has its span, with the same dimensions.
-	Covered bool
+	// Options is set on a record of spans in a trace file, which no processor has seen. It is never stored.
+	Options *model.Options
 }
 
-// IsNeeded reports whether the record can change a bill or an audit. Most cannot.
-func (r *Record) IsNeeded() bool { return !r.Covered && r.Event != FindingEvent }
+// Damaged stands for facts that did not come whole. No encoding starts so.
+var Damaged = []byte{0}
 
-// IsRealTime is false in 1970, where a time lands that is missing, or was written in another unit than nanoseconds.
-func IsRealTime(t pcommon.Timestamp) bool { return t >= pcommon.Timestamp(365*24*time.Hour) }
+// IsLogEvent reports whether the record was made from an emitter's logs.
+func (r *Record) IsLogEvent() bool {
+	return r.Event == LogUsageEvent || r.Event == LogCallEvent || r.Event == LogRequestsEvent
+}
 
-// Records yields the ledger's records among the logs, and passes over all others.
-func Records(logs plog.Logs) iter.Seq[*Record] {
-	return func(yield func(*Record) bool) {
-		for _, resource := range logs.ResourceLogs().All() {
-			service := Service(resource.Resource())
-			for _, scope := range resource.ScopeLogs().All() {
-				for _, log := range scope.LogRecords().All() {
-					if IsRecord(log) && !yield(read(log, service)) {
-						return
-					}
-				}
-			}
-		}
+// Attribute returns one of Attributes, by its whole name.
+func (r *Record) Attribute(name string) gjson.Result {
+	return gjson.Get(r.Attributes, gjson.Escape(strings.TrimPrefix(name, attr.Prefix)))
+}
+
+// Key says which records are rebuilt together. It is a trace's id or, for a log event that has none, a digest of the record's.
+type Key [16]byte
+
+func (k Key) String() string { return hex.EncodeToString(k[:]) }
+
+// Key returns the record's key.
+func (r *Record) Key() Key {
+	if r.TraceID.IsEmpty() && r.IsLogEvent() {
+		sum := sha256.Sum256([]byte(r.ID))
+		return Key(sum[:16])
 	}
+	return Key(r.TraceID)
 }
+
+// Compare orders records by all that a reduction reads of them. It returns 0 for a record and its resend.
+func Compare(a, b *Record) int {
+	return cmp.Or(
+		cmp.Compare(a.ID, b.ID),
+		cmp.Compare(a.Tenant, b.Tenant),
+		cmp.Compare(a.Event, b.Event),
+		cmp.Compare(a.Service, b.Service),
+		cmp.Compare(a.Dimensions, b.Dimensions),
+		cmp.Compare(a.Attributes, b.Attributes),
+		bytes.Compare(a.Facts, b.Facts),
+	)
+}
+
+// FirstRealTime is the end of 1970, where a time lands that is missing, or was written in another unit than nanoseconds.
+const FirstRealTime = pcommon.Timestamp(365 * 24 * time.Hour)
+
+// IsRealTime reports whether a time is one that a span can have had.
+func IsRealTime(t pcommon.Timestamp) bool { return t >= FirstRealTime }
 
 // Service returns the name of a resource's service, as a record has it.
 func Service(resource pcommon.Resource) string {
 	if name, named := resource.Attributes().Get(ServiceName); named {
-		return storable(name.AsString())
+		return attr.Label(name.AsString())
 	}
 	return ""
-}
-
-// IsRecord reports whether the connector wrote the log record.
-func IsRecord(log plog.LogRecord) bool {
-	id, present := log.Attributes().Get(RecordID)
-	return present && id.Str() != "" && strings.HasPrefix(log.EventName(), attr.Prefix)
-}
-
-func read(log plog.LogRecord, service string) *Record {
-	r := &Record{Event: storable(log.EventName()), Time: log.Timestamp(), TraceID: log.TraceID(), SpanID: log.SpanID(), Service: service}
-	if !IsRealTime(r.Time) {
-		r.Time = max(r.Time, log.ObservedTimestamp())
-	}
-	dimensions, attributes := map[string]string{}, append(make([]byte, 0, 512), '{')
-	for name, value := range log.Attributes().All() {
-		switch own, isOurs := strings.CutPrefix(name, attr.Prefix); {
-		case name == RecordID:
-			r.ID = storable(value.Str())
-		case name == Tenant:
-			r.Tenant = strings.ReplaceAll(strings.ToValidUTF8(value.Str(), ""), "\x00", "")
-		case name == attr.Facts:
-			var err error
-			if r.Facts, err = base64.StdEncoding.DecodeString(value.Str()); err != nil {
-				r.Facts = []byte{0} // No encoding starts so, and the reduction reports it.
-			}
-		case isOurs:
-			if attributes = appendName(attributes, own); value.Type() == pcommon.ValueTypeInt || value.Type() == pcommon.ValueTypeBool {
-				attributes = append(attributes, value.AsString()...)
-			} else {
-				attributes = appendText(attributes, value.AsString())
-			}
-		default:
-			dimensions[name] = attr.Label(value.AsString())
-		}
-	}
-	r.Dimensions, r.Attributes = Object(dimensions), string(append(attributes, '}'))
-	return r
-}
-
-// storable leaves out what PostgreSQL refuses in a text.
-func storable(text string) string { return strings.ReplaceAll(attr.Label(text), "\x00", "") }
-
-// Object returns the pairs as JSON, in order of key.
-func Object(pairs map[string]string) string {
-	object := append(make([]byte, 0, 128), '{')
-	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		object = appendText(appendName(object, name), pairs[name])
-	}
-	return string(append(object, '}'))
-}
-
-// appendName starts a member of an open object. It is several times as fast as marshalling a map.
-func appendName(object []byte, name string) []byte {
-	if len(object) > 1 {
-		object = append(object, ',')
-	}
-	return append(appendText(object, name), ':')
-}
-
-func appendText(encoded []byte, text string) []byte {
-	encoded, _ = jsontext.AppendQuote(encoded, text) // It replaces invalid UTF-8, and that is its only error.
-	return encoded
-}
-
-// Pairs is the reverse of Object. It is empty for anything else.
-func Pairs(object string) map[string]string {
-	pairs := map[string]string{}
-	if json.Unmarshal([]byte(object), &pairs) != nil || pairs == nil {
-		return map[string]string{}
-	}
-	return pairs
 }

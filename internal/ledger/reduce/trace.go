@@ -3,8 +3,9 @@ package reduce
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
@@ -14,148 +15,215 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
-// trace is one tenant's trace, rebuilt from all its records.
-type trace struct {
+// Trace is one tenant's trace, rebuilt from all its records.
+type Trace struct {
 	*model.Trace
-	spans []facts.Span
-	// sources has, for each of spans, the record that gives its dimensions.
+	// Options are the settings that its spans were judged with.
+	Options model.Options
+
+	tenant  record.Tenant
+	records []*record.Record
+	spans   []facts.Span
+	// sources has, for each of spans, the record that gives its service and the dimensions that no span states.
 	sources []*record.Record
-	byID    map[pcommon.SpanID]int
-	// bareCalls has the call records of spans whose facts are in no record.
-	bareCalls []*record.Record
-	// inherited and conversations are by position in Nodes. inherited is nil if no span has any.
+	// places has the positions in spans of those with each id.
+	places map[pcommon.SpanID][]int
+	events []event
+	// unrebuilt has the call records of spans whose facts are in no record.
+	unrebuilt []*record.Record
+	damaged   []*record.Record
+	// inherited and conversations are by position in Nodes. inherited is nil if no span states any dimension.
 	inherited     [][]facts.Attribute
 	conversations []uint32
-	// found is reused for each request.
-	found Request
-	// agreed is what origin last found to need no change.
-	agreed struct {
-		dimensions string
-		inherited  []facts.Attribute
+	// last is what Origin worked out last, which is nearly always what it needs next.
+	last struct {
+		fallback, dimensions record.Dimensions
+		inherited            []facts.Attribute
 	}
+}
+
+// event is one event of an emitter's logs.
+type event struct {
+	facts.Span
+	record.Record
 }
 
 // maxReusedSpans keeps one large trace from slowing down all that follow.
 const maxReusedSpans = 256
 
-func (t *trace) read(records []*record.Record) (err error) {
-	if clear(t.byID); t.byID == nil || len(t.spans) > maxReusedSpans {
-		*t = trace{byID: map[pcommon.SpanID]int{}}
+func (t *Trace) read(tenant record.Tenant, records []*record.Record) {
+	spans, sources, conversations := t.spans[:0], t.sources[:0], t.conversations[:0]
+	if cap(spans) > maxReusedSpans {
+		spans, sources, conversations = nil, nil, nil
 	}
-	t.spans, t.sources, t.bareCalls = t.spans[:0], t.sources[:0], nil
-	var continued []facts.Span
-	for _, row := range records {
-		if row.Event != record.FactsEvent {
+	*t = Trace{tenant: tenant, records: records, spans: spans, sources: sources, conversations: conversations}
+	t.Options.Tolerance = model.DefaultTolerance
+	t.readFacts()
+	withFacts := len(t.spans)
+	for _, r := range records {
+		switch {
+		case r.IsLogEvent():
+			t.readEvent(r)
+		case r.Event == record.DimensionsEvent:
+			t.readDimensions(r)
+		}
+	}
+	for _, r := range records {
+		if r.Event == record.UsageEvent || r.Event == record.CallEvent {
+			t.readSummary(r, withFacts)
+		}
+	}
+	t.shareDimensions()
+}
+
+func (t *Trace) readFacts() {
+	for _, r := range t.records {
+		if r.Event != record.FactsEvent {
 			continue
 		}
 		before := len(t.spans)
-		if t.spans, err = decode(t.spans, row); err != nil {
-			return err
+		decoded, err := facts.Decode(t.spans, r.Facts)
+		if err != nil {
+			t.damaged = append(t.damaged, r)
+			continue
 		}
-		added := slices.DeleteFunc(t.spans[before:], func(s facts.Span) bool {
-			if s.Is(facts.Continues) {
-				continued = append(continued, s)
-			}
-			return s.Is(facts.Continues)
-		})
-		t.spans = t.spans[:before+len(added)]
+		t.spans = decoded
+		if r.Options != nil {
+			t.Options = *r.Options
+			// What a repair added was never emitted.
+			kept := slices.DeleteFunc(t.spans[before:], func(s facts.Span) bool { return s.Is(facts.Synthetic) })
+			t.spans = t.spans[:before+len(kept)]
+		} else if strings.Contains(r.Attributes, "tolerance") {
+			t.Options.Tolerance = time.Duration(r.Attribute(attr.FactsTolerance).Int())
+		}
 		for i := before; i < len(t.spans); i++ {
-			t.admit(i, row)
+			t.admit(i, r)
 		}
 	}
-	t.complete(continued)
-	withFacts := len(t.spans)
-	for _, row := range records {
-		switch i, known := t.byID[row.SpanID]; {
-		case row.Event == record.FactsEvent:
-		case row.Event != record.UsageEvent && row.Event != record.CallEvent:
-			if events, _ := decode(nil, row); known && len(t.spans[i].Requests) == 0 && t.spans[i].Role == facts.Model {
-				t.spans[i].Requests, t.spans[i].Traits = events[0].Requests, t.spans[i].Traits|facts.AsksForTools
-			}
-		case known && i < withFacts:
-			t.sources[i] = row
-		case withFacts > 0 && field(row, attr.Synthetic).Bool():
-		case row.Event == record.CallEvent:
-			t.bareCalls = append(t.bareCalls, row)
-		default:
-			t.spans = append(t.spans, bareUsage(row, len(t.spans)))
-			t.admit(len(t.spans)-1, row)
-		}
-	}
-	return nil
+	t.spans, t.sources = joinContinued(t.spans, t.sources)
 }
 
-func (t *trace) admit(i int, source *record.Record) {
+func (t *Trace) admit(i int, source *record.Record) {
 	s := &t.spans[i]
+	if source.Options != nil {
+		*s = s.AsEmitted()
+	}
+	s.Service = source.Service
 	// The ledger has no digest of a span's content, and of two spans with one id, only other counts would matter.
 	s.Content = cmp.Or(s.Content, uint32(s.Usage[usage.Input]<<12^s.Usage[usage.Output])<<1|1)
-	if _, known := t.byID[s.ID]; !known {
-		t.byID[s.ID] = i
-	}
 	t.sources = append(t.sources, source)
 }
 
-// complete gives spans the requests and answers that their first entry had no room for.
-func (t *trace) complete(continued []facts.Span) {
-	slices.SortFunc(continued, func(a, b facts.Span) int {
-		return cmp.Or(slices.Compare(a.ID[:], b.ID[:]), cmp.Compare(a.Part, b.Part))
-	})
-	for _, more := range slices.CompactFunc(continued, func(a, b facts.Span) bool { return a.ID == b.ID && a.Part == b.Part }) {
-		if i, known := t.byID[more.ID]; known {
-			s := &t.spans[i]
-			s.Requests, s.Answers = append(s.Requests, more.Requests...), append(s.Answers, more.Answers...)
+// joinContinued gives spans the requests and answers that their first entry had no room for.
+func joinContinued(spans []facts.Span, sources []*record.Record) ([]facts.Span, []*record.Record) {
+	isContinued := func(s facts.Span) bool { return s.Is(facts.Continues) }
+	if !slices.ContainsFunc(spans, isContinued) {
+		return spans, sources
+	}
+	rest, kept := map[pcommon.SpanID][]facts.Span{}, 0
+	for i, s := range spans {
+		if isContinued(s) {
+			rest[s.ID] = append(rest[s.ID], s)
+			continue
 		}
+		spans[kept], sources[kept] = s, sources[i]
+		kept++
 	}
-}
-
-// inherit passes attributes and conversations down the whole tree, which no one gateway may have seen.
-func (t *trace) inherit() {
-	t.inherited, t.conversations, t.agreed.inherited = nil, t.conversations[:0], nil
-	var only uint32
-	several, inherits := false, false
-	for _, n := range t.Nodes {
-		conversation := n.Conversation
-		if conversation == 0 && n.Up != nil {
-			conversation = t.conversations[n.Up.Position()]
-		}
-		t.conversations = append(t.conversations, conversation)
-		only, several, inherits = cmp.Or(only, conversation), several || differ(only, conversation), inherits || len(n.Inherited) > 0
-	}
-	for i := range t.conversations {
-		if !several {
-			t.conversations[i] = only
-		}
-	}
-	if inherits {
-		t.inherited = t.Inherited()
-	}
-}
-
-// origin says whose a span's work is.
-func (t *trace) origin(n *model.Node) Origin {
-	o := originOf(t.sources[n.Index])
-	o.conversation, o.Agent = t.conversations[n.Position()], n.Attribution().Agent
-	if o.setTimes(n.Start, n.End); t.inherited == nil {
-		return o
-	}
-	inherited := t.inherited[n.Position()]
-	if o.Dimensions == t.agreed.dimensions && slices.Equal(inherited, t.agreed.inherited) {
-		return o
-	}
-	var pairs map[string]string
-	for _, a := range inherited {
-		// Nearly always, the record has the value already. What client metadata says stands.
-		if path := gjson.Escape(a.Key); gjson.Get(o.Dimensions, path).Str != a.Value && !gjson.Get(o.Tenant, path).Exists() {
-			if pairs == nil {
-				pairs = record.Pairs(o.Dimensions)
+	for i := range spans[:kept] {
+		s, part := &spans[i], uint32(0)
+		for _, more := range slices.SortedStableFunc(slices.Values(rest[s.ID]), func(a, b facts.Span) int { return cmp.Compare(a.Part, b.Part) }) {
+			if more.Part > part && !differ(more.Start, s.Start) {
+				s.Requests = append(s.Requests, more.Requests...)
+				s.Answers = append(s.Answers, more.Answers...)
+				part = more.Part
 			}
-			pairs[a.Key] = a.Value
 		}
 	}
-	if pairs != nil {
-		o.Dimensions = record.Object(pairs)
-	} else {
-		t.agreed.dimensions, t.agreed.inherited = o.Dimensions, inherited
-	}
-	return o
+	return spans[:kept], sources[:kept]
 }
+
+// FileSpans returns the facts of the spans that trace files have, with what a processor wrote on them.
+func FileSpans(records []*record.Record) (spans []facts.Span) {
+	for _, r := range records {
+		if r.Options == nil {
+			continue
+		}
+		first := len(spans)
+		spans, _ = facts.Decode(spans, r.Facts) // The bytes never left memory.
+		for i := first; i < len(spans); i++ {
+			spans[i].Service = r.Service
+		}
+	}
+	return spans
+}
+
+// find returns the positions of the span with the id, and of its copies, that is nearest to the time.
+func (t *Trace) find(id pcommon.SpanID, at pcommon.Timestamp) []int {
+	if t.places == nil {
+		t.places = make(map[pcommon.SpanID][]int, len(t.spans))
+		for i := range t.spans {
+			t.places[t.spans[i].ID] = append(t.places[t.spans[i].ID], i)
+		}
+	}
+	all := t.places[id]
+	if len(all) < 2 {
+		return all
+	}
+	distance := func(i int) pcommon.Timestamp {
+		end := max(t.spans[i].Start, t.spans[i].End)
+		return max(end, at) - min(end, at)
+	}
+	nearest := &t.spans[slices.MinFunc(all, func(a, b int) int { return cmp.Compare(distance(a), distance(b)) })]
+	return slices.DeleteFunc(slices.Clone(all), func(i int) bool {
+		start := t.spans[i].Start
+		return max(start, nearest.Start)-min(start, nearest.Start) > pcommon.Timestamp(time.Millisecond)
+	})
+}
+
+func (t *Trace) add(span facts.Span, source *record.Record) {
+	t.spans = append(t.spans, span)
+	t.admit(len(t.spans)-1, source)
+	t.places[span.ID] = append(t.places[span.ID], len(t.spans)-1)
+}
+
+// readEvent keeps an event once, whichever sources and dimensions it came with.
+func (t *Trace) readEvent(r *record.Record) {
+	if last := len(t.events) - 1; last >= 0 && t.events[last].Record.ID == r.ID && t.events[last].Record.Service == r.Service {
+		known := &t.events[last]
+		dimensions := known.Dimensions.Over(r.Dimensions)
+		// A later release may have read more of it.
+		if read, err := facts.Decode(nil, r.Facts); err == nil && len(r.Facts) > len(known.Facts) {
+			*known = event{read[0], *r}
+		}
+		known.Dimensions = dimensions
+		return
+	}
+	read, err := facts.Decode(nil, r.Facts)
+	if err != nil || len(read) == 0 {
+		t.damaged = append(t.damaged, r)
+		return
+	}
+	t.events = append(t.events, event{read[0], *r})
+	if len(read[0].Requests) == 0 {
+		return
+	}
+	for _, i := range t.find(r.SpanID, r.Time) {
+		if s := &t.spans[i]; len(s.Requests) == 0 && s.Role == facts.Model {
+			s.Requests, s.Traits = read[0].Requests, s.Traits|facts.AsksForTools
+		}
+	}
+}
+
+func (t *Trace) addEvents(seen *Seen) {
+	for i := range t.events {
+		switch e := &t.events[i]; {
+		case e.Role == facts.Tool:
+			seen.Sightings = append(seen.Sightings, t.callOfEvent(e))
+		case e.Role == facts.Model && (e.HasUsage() || e.BadCount != ""):
+			seen.Sightings = append(seen.Sightings, t.requestOfEvent(e))
+		}
+	}
+}
+
+// Spans returns the facts that the trace was built from, with any copies.
+func (t *Trace) Spans() []facts.Span { return t.spans }

@@ -1,104 +1,101 @@
 package sqlstore
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
-	"errors"
+	"embed"
 	"fmt"
 	"strings"
 )
 
-// migrations lead from each version of the schema to the next. Never change one that has been released.
-var migrations = []string{`
-CREATE TABLE agent_ledger_records (
-	trace_id       {key} NOT NULL,
-	record_id      {key} NOT NULL,
-	time_unix_nano BIGINT NOT NULL,
-	event          TEXT NOT NULL,
-	covered        BOOLEAN NOT NULL,
-	span_id        TEXT NOT NULL,
-	tenant         TEXT NOT NULL,
-	service        TEXT NOT NULL,
-	dimensions     TEXT NOT NULL,
-	attributes     TEXT NOT NULL,
-	facts          {bytes},
-	PRIMARY KEY (trace_id, record_id)
-) {clustered};
-CREATE INDEX agent_ledger_records_time ON agent_ledger_records (time_unix_nano);
-CREATE TABLE agent_ledger_retention (deleted_before_unix_nano BIGINT NOT NULL);
-INSERT INTO agent_ledger_retention VALUES (0);`,
+// Each file leads from one version of the schema to the next. Never change one that has been released.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Version is that of the schema which this release writes.
+const Version = 2
+
+// words has each database's own way to say what the migrations leave open: SQLite's first.
+var words = map[string][2]string{
+	"{key}":        {"TEXT", `TEXT COLLATE "C"`},
+	"{bytes}":      {"BLOB", "BYTEA"},
+	"{float}":      {"REAL", "DOUBLE PRECISION"},
+	"{clustered}":  {"WITHOUT ROWID", ""},
+	"{id}":         {"INTEGER PRIMARY KEY", "BIGINT PRIMARY KEY"},
+	"{serial}":     {"INTEGER PRIMARY KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"},
+	"{dimensions}": {"g.dimensions", "g.dimensions::jsonb"},
+	"{request_id}": {"printf('%016x', r.id)", "lpad(to_hex(r.id), 16, '0')"},
+	"{day}":        {"date(d.day * 86400, 'unixepoch')", "DATE '1970-01-01' + d.day"},
+	"{time}": {
+		"strftime('%Y-%m-%d %H:%M:%f', r.time_unix_nano / 1000000 / 1000.0, 'unixepoch')",
+		"to_timestamp(r.time_unix_nano / 1000 / 1000000.0)",
+	},
+	"{month}": {
+		"strftime('%Y-%m', r.time_unix_nano / 1000000000, 'unixepoch')",
+		"to_char(to_timestamp(r.time_unix_nano / 1000000000) AT TIME ZONE 'UTC', 'YYYY-MM')",
+	},
 }
 
-var (
-	forSQLite   = strings.NewReplacer("{key}", "TEXT", "{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID")
-	forPostgres = strings.NewReplacer("{key}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA", "{clustered}", "")
-)
-
-// ErrNewer means that a later release has migrated the database.
-var ErrNewer = errors.New("the ledger was written by a later release; upgrade this one")
-
-var errNoLedger = errors.New("the database has no ledger; the agent_ledger_sql exporter creates one")
+func (tx *Tx) migration(version int) string {
+	text, _ := migrations.ReadFile(fmt.Sprintf("migrations/%d.sql", version)) // It is embedded.
+	var pairs []string
+	for word, both := range words {
+		if tx.postgres {
+			pairs = append(pairs, word, both[1])
+		} else {
+			pairs = append(pairs, word, both[0])
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(string(text))
+}
 
 // migrationLock keeps gateways that start together from migrating at once. Its value is arbitrary.
 const migrationLock = 0x6167656e746c6467
 
-// Migrate brings the schema up to date, wholly or not at all.
-func (db *DB) Migrate(ctx context.Context) error {
-	return db.inTransaction(ctx, func(tx *sql.Tx) error {
-		words := forSQLite
-		if db.postgres {
-			words = forPostgres
-			if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLock); err != nil {
-				return err
+// Migrate brings the tables up to date, wholly or not at all. That takes a moment however large the ledger is, since settling moves its records.
+func (db *DB) Migrate(ctx context.Context) error { return db.migrateTo(ctx, Version) }
+
+func (db *DB) migrateTo(ctx context.Context, target int) error {
+	return db.write(ctx, func(tx *Tx) error {
+		if tx.postgres {
+			tx.exec("SELECT pg_advisory_xact_lock($1)", migrationLock)
+		}
+		found := tx.version()
+		if found == 0 && db.access != Create {
+			tx.Fail(errNoLedger)
+		}
+		if found == 0 {
+			tx.exec("CREATE TABLE IF NOT EXISTS agent_ledger_schema (version INTEGER PRIMARY KEY)")
+		}
+		for version := found + 1; version <= target && tx.err == nil; version++ {
+			if tx.exec(tx.migration(version)); tx.err != nil {
+				return fmt.Errorf("cannot migrate the ledger to version %d: %w", version, tx.err)
 			}
+			tx.exec("INSERT INTO agent_ledger_schema VALUES ($1)", version)
 		}
-		version, err := db.version(ctx, tx)
-		if err != nil || version == len(migrations) {
-			return err
+		if found == 0 && target > 1 {
+			tx.exec("DROP TABLE " + movingTable)
 		}
-		if _, err := tx.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS agent_ledger_schema (version INTEGER PRIMARY KEY)"); err != nil {
-			return err
-		}
-		for ; version < len(migrations); version++ {
-			if _, err := tx.ExecContext(ctx, words.Replace(migrations[version])); err != nil {
-				return fmt.Errorf("cannot migrate the ledger to version %d: %w", version+1, err)
-			}
-			if _, err := tx.ExecContext(ctx, "INSERT INTO agent_ledger_schema VALUES ($1)", version+1); err != nil {
-				return err
-			}
-		}
-		return nil
+		return tx.err
 	})
 }
 
 // version returns 0 for a database that has no ledger.
-func (db *DB) version(ctx context.Context, tx *sql.Tx) (version int, err error) {
-	exists, query := false, "SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'agent_ledger_schema'"
-	if db.postgres {
-		query = "SELECT to_regclass('agent_ledger_schema') IS NOT NULL"
+func (tx *Tx) version() (version int) {
+	if tx.hasTable("agent_ledger_schema") {
+		tx.scan(tx.build("SELECT coalesce(max(version), 0) FROM agent_ledger_schema"), &version)
 	}
-	if err = tx.QueryRowContext(ctx, query).Scan(&exists); err != nil || !exists {
-		return 0, err
+	if version > Version {
+		tx.Fail(fmt.Errorf("%w: its schema has version %d, and this release knows %d", ErrNewer, version, Version))
 	}
-	if err = tx.QueryRowContext(ctx, "SELECT coalesce(max(version), 0) FROM agent_ledger_schema").Scan(&version); version > len(migrations) {
-		return 0, fmt.Errorf("%w: its schema has version %d, and this release knows %d", ErrNewer, version, len(migrations))
-	}
-	return version, err
+	return version
 }
 
-func (db *DB) inTransaction(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := db.sql.BeginTx(ctx, nil)
-	if err != nil {
-		return err
+func (tx *Tx) hasTable(name string) (exists bool) {
+	query := "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?"
+	if tx.postgres {
+		query = "SELECT to_regclass(?) IS NOT NULL"
 	}
-	if err = work(tx); err == nil {
-		err = tx.Commit()
-	}
-	if err == nil {
-		return nil
-	}
-	_ = tx.Rollback() // The first error says more.
-	// After a timeout, it would say only that the transaction is over.
-	return cmp.Or(ctx.Err(), err)
+	tx.scan(tx.build(query, name), &exists)
+	return exists
 }

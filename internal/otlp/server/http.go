@@ -7,6 +7,12 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
@@ -38,7 +44,7 @@ func (s *Server) httpHandler() http.Handler {
 		s.export(w, r, pmetricotlp.NewExportRequest(), func(Sink) {})
 	})
 	mux.HandleFunc("POST /", func(w http.ResponseWriter, r *http.Request) {
-		s.fail(w, http.StatusNotFound, fmt.Errorf("POST %q: spans go to /v1/traces, and logs to /v1/logs", r.URL.Path))
+		s.fail(w, r, http.StatusNotFound, fmt.Errorf("POST %q: spans go to /v1/traces, and logs to /v1/logs", r.URL.Path))
 	})
 	return mux
 }
@@ -51,20 +57,20 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request, request exportRe
 	case jsonType:
 		unmarshal, success = request.UnmarshalJSON, "{}"
 	default:
-		s.fail(w, http.StatusUnsupportedMediaType, fmt.Errorf("POST %s: Content-Type is %q; it must be %s or %s", r.URL.Path, mediaType, protobufType, jsonType))
+		s.fail(w, r, http.StatusUnsupportedMediaType, fmt.Errorf("POST %s: Content-Type is %q; it must be %s or %s", r.URL.Path, mediaType, protobufType, jsonType))
 		return
 	}
 	body, err := readBody(w, r)
 	if err != nil {
-		s.fail(w, http.StatusBadRequest, fmt.Errorf("POST %s: %w", r.URL.Path, err))
+		s.fail(w, r, http.StatusBadRequest, fmt.Errorf("POST %s: %w", r.URL.Path, err))
 		return
 	}
 	if unmarshal(body) != nil { // pdata's message may quote a prompt.
-		s.fail(w, http.StatusBadRequest, fmt.Errorf("POST %s: the body is not OTLP as %s", r.URL.Path, mediaType))
+		s.fail(w, r, http.StatusBadRequest, fmt.Errorf("POST %s: the body is not OTLP as %s", r.URL.Path, mediaType))
 		return
 	}
 	if err := s.deliver(take); err != nil {
-		http.Error(w, err.Error(), http.StatusGone)
+		writeStatus(w, r, http.StatusGone, err)
 		return
 	}
 	w.Header().Set("Content-Type", mediaType)
@@ -88,7 +94,20 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return io.ReadAll(http.MaxBytesReader(w, body, maxRequestBytes))
 }
 
-func (s *Server) fail(w http.ResponseWriter, status int, why error) {
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, code int, why error) {
 	s.refuse(why)
-	http.Error(w, why.Error(), status)
+	writeStatus(w, r, code, why)
+}
+
+// writeStatus answers as OTLP/HTTP requires: with a Status message, in the request's encoding.
+func writeStatus(w http.ResponseWriter, r *http.Request, code int, why error) {
+	message := status.New(codes.InvalidArgument, strings.ToValidUTF8(why.Error(), "")).Proto()
+	marshal, mediaType := proto.Marshal, protobufType
+	if asked, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); asked == jsonType {
+		marshal, mediaType = protojson.Marshal, jsonType
+	}
+	body, _ := marshal(message) // Only invalid UTF-8 could fail.
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(code)
+	_, _ = w.Write(body) // A client that has left needs no answer.
 }

@@ -1,105 +1,167 @@
 package check
 
 import (
-	"maps"
+	"cmp"
+	"encoding/hex"
+	"errors"
 	"slices"
+	"time"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/reduce"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
-// detail is what the page knows of a trace beyond the JSON report. It is no API.
-type detail struct {
-	// Shares divide the trace's totals by service and group, so that the page can add up what a filter leaves.
-	Shares   []share       `json:"shares"`
-	Calls    []pageCall    `json:"calls"`
-	Findings []pageFinding `json:"findings"`
-	// Incomplete is what makes a trace undecided, which an error would hide.
-	Incomplete bool `json:"incomplete,omitempty"`
-	// A trace that is not drawn has SpanNames, to be found by.
-	Waterfalls *Waterfalls `json:"waterfalls,omitempty"`
-	SpanNames  []string    `json:"span_names,omitempty"`
+// Detail is one trace at length. Its JSON names are API.
+type Detail struct {
+	TraceID string        `json:"trace_id"`
+	Verdict judge.Verdict `json:"verdict"`
+	Name    string        `json:"name"`
+	Service string        `json:"service"`
+	Start   time.Time     `json:"start"`
+	Total   query.Totals  `json:"total"`
+	// Requests are in order of time.
+	Requests      []*query.Row  `json:"requests"`
+	Calls         []*query.Call `json:"calls"`
+	Findings      []Finding     `json:"findings"`
+	Waterfalls    `json:",inline"`
+	query.Caveats `json:",inline"`
+
+	HasPrices bool `json:"-"`
 }
 
-type share struct {
-	Service string   `json:"service"`
-	Values  []string `json:"values,omitempty"`
-	Totals
+// ErrNoTrace means that no trace that may be seen has an id with that start.
+var ErrNoTrace = errors.New("no trace has an id that starts so")
+
+// ErrManyTraces means that several have.
+var ErrManyTraces = errors.New("several traces have an id that starts so; give more of it")
+
+// Detail describes the one trace whose id starts with the prefix. The spans that are sought are never folded.
+func (c *Checker) Detail(prefix string, sought ...string) (d *Detail, err error) {
+	err = c.withRun(prefix, func(r *run) { d = c.detail(r, sought) })
+	return d, err
 }
 
-type pageCall struct {
-	Name     string `json:"name"`
-	ID       string `json:"id"`
-	Outcome  string `json:"outcome"`
-	Failed   bool   `json:"failed,omitempty"`
-	Attempts int    `json:"attempts"`
-	// SpanID is the call's first span or, if it has none, the one that requested it. Start is that span's, in Unix milliseconds.
-	SpanID string `json:"span_id"`
-	Start  int64  `json:"start"`
-	Share  int    `json:"share"`
-}
-
-type pageFinding struct {
-	Rule     string      `json:"rule"`
-	Level    rules.Level `json:"level"`
-	Repaired bool        `json:"repaired,omitempty"`
-	Facts    string      `json:"facts"`
-	SpanID   string      `json:"span_id"`
-	Share    int         `json:"share"`
-}
-
-// maxPageRows bounds the spans that are drawn of traces without findings, which would else make up most of a large page.
-const maxPageRows = 200_000
-
-type detailer struct {
-	by        grouping
-	spareRows int
-}
-
-// detail repairs the evaluation.
-func (p *detailer) detail(t judged) *detail {
-	d := &detail{Calls: make([]pageCall, len(t.Calls)), Findings: make([]pageFinding, len(t.Findings))}
-	d.Incomplete = t.Incomplete != 0 || t.Partial || slices.ContainsFunc(t.Nodes, func(n *model.Node) bool { return n.IsGenAI() && n.LacksAgent() })
-	var shareOf func(*facts.Span) int
-	d.Shares, shareOf = p.divide(t)
-	for i, c := range t.Calls {
-		n := c.Subject()
-		d.Calls[i] = pageCall{c.Name, c.ID, c.Outcome.String(), c.Failed, len(c.Attempts), n.ID.String(), n.Start.AsTime().UnixMilli(), shareOf(n.Span)}
-	}
-	for i, f := range t.Findings {
-		d.Findings[i] = pageFinding{f.Rule.Name, f.Rule.Level, f.Repaired, f.Facts, f.Node.ID.String(), shareOf(f.Node.Span)}
-	}
-	switch {
-	case len(t.Findings) > 0:
-		d.Waterfalls = drawWaterfalls(t.Evaluation)
-		d.Waterfalls.drawRepair(t.Evaluation)
-	case len(t.Nodes) <= p.spareRows:
-		d.Waterfalls, p.spareRows = drawWaterfalls(t.Evaluation), p.spareRows-len(t.Nodes)
-	default:
-		for _, n := range t.Nodes {
-			d.SpanNames = append(d.SpanNames, display.Shorten(n.Label))
+// withRun finds a trace, whatever the query's period and conditions.
+func (c *Checker) withRun(prefix string, work func(*run)) error {
+	var found []*record.Record
+	for records := range c.View.Traces(sqlstore.Selection{Trace: prefix}) {
+		if !c.maySee(records) {
+			continue
 		}
-		slices.Sort(d.SpanNames)
-		d.SpanNames = slices.Compact(d.SpanNames)
+		if found != nil {
+			return ErrManyTraces
+		}
+		found = records
+	}
+	if found == nil {
+		return ErrNoTrace
+	}
+	for r := range c.runsOf(found) {
+		if r.describe(c.visibleIn(r)) != nil {
+			work(r)
+			return nil
+		}
+	}
+	// Only log events name it.
+	work(&run{Evaluation: judge.Recorded(&model.Trace{ID: found[0].TraceID}, nil), isRecorded: true})
+	return nil
+}
+
+func (c *Checker) maySee(records []*record.Record) bool {
+	for r := range c.runsOf(records) {
+		if r.describe(c.visibleIn(r)) != nil {
+			return true
+		}
+	}
+	if records[0].TraceID.IsEmpty() {
+		return false
+	}
+	return slices.ContainsFunc(c.rebuilder.See(records).Sightings, func(s reduce.Sighting) bool { return c.Query.MaySee(s.Base()) })
+}
+
+func (c *Checker) visibleIn(r *run) func(*facts.Span) bool {
+	return func(s *facts.Span) bool { return len(c.Query.Scope) == 0 || c.Query.MaySee(r.origin(s)) }
+}
+
+func (c *Checker) detail(r *run, sought []string) *Detail {
+	id, scoped := hex.EncodeToString(r.ID[:]), &query.Query{Scope: c.Query.Scope}
+	bill := scoped.Narrowed(query.Trace, r.ID.String()).Grouped(query.Request).Bill(c.View)
+	scoped.Trace = id
+	audit := scoped.Audit(c.View)
+	d := c.draw(r, bill.Rows, slices.Collect(audit.Calls), sought)
+	d.Total, d.HasPrices, d.Caveats = bill.Total, bill.HasPrices(), bill.With(audit.Caveats)
+	return d
+}
+
+// draw repairs the evaluation.
+func (c *Checker) draw(r *run, requests []*query.Row, calls []*query.Call, sought []string) *Detail {
+	visible := c.visibleIn(r)
+	isWhole := !slices.ContainsFunc(r.Nodes, func(n *model.Node) bool { return !visible(n.Span) })
+	if !isWhole {
+		r.hideOthers(visible)
+	}
+	t := cmp.Or(r.describe(visible), &Trace{TraceID: r.ID.String(), Verdict: NoVerdict})
+	d := &Detail{TraceID: t.TraceID, Verdict: t.Verdict, Name: t.Name, Service: t.Service, Start: t.Start, Findings: t.Findings, Calls: calls}
+	d.Requests = slices.DeleteFunc(requests, func(row *query.Row) bool { return row.RequestRow == nil })
+	slices.SortStableFunc(d.Requests, func(a, b *query.Row) int { return a.Time.Compare(b.Time) })
+	if t.Spans == 0 && len(d.Requests) > 0 {
+		d.Service, d.Start = d.Requests[0].First.Service, d.Requests[0].Time
+	}
+	artist := newArtist(r, visible, isWhole, d, sought)
+	d.Length, d.Before = artist.length(), artist.draw(false)
+	if r.isRecorded {
+		return d
+	}
+	r.Repair()
+	if len(r.Added) > 0 || slices.ContainsFunc(r.Nodes, func(n *model.Node) bool { return n.Now != n.Shape }) {
+		d.After = artist.draw(true)
 	}
 	return d
 }
 
-// divide returns the trace's shares, and a function that says which of them a span is in.
-func (p *detailer) divide(t judged) ([]share, func(*facts.Span) int) {
-	keyOf := func(span *facts.Span) string { return string(appendValue(nil, span.Service)) + span.Group }
-	totals := tally{}
-	totals.add(t, 1, keyOf)
-	keys := slices.Sorted(maps.Keys(totals))
-	shares := make([]share, len(keys))
-	for i, key := range keys {
-		service, group := cutValue(key)
-		shares[i] = share{service, p.by.values(group), totals[key].Totals}
+// hideOthers leaves the findings on visible spans, without their facts, which may name or count the others.
+func (r *run) hideOthers(visible func(*facts.Span) bool) {
+	own := slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return !visible(f.Node.Span) })
+	for i := range own {
+		own[i].Facts = own[i].Rule.When
 	}
-	return shares, func(span *facts.Span) int {
-		i, _ := slices.BinarySearch(keys, keyOf(span))
-		return i
+	r.Evaluation, r.isRecorded = judge.Recorded(r.Trace, own), true
+}
+
+// Details describes some of a report's traces, in one pass over all.
+func (c *Checker) Details(traces []*Trace) map[string]*Detail {
+	byID, among := map[string]*Trace{}, map[pcommon.TraceID]bool{}
+	for _, t := range traces {
+		var id pcommon.TraceID
+		_, _ = hex.Decode(id[:], []byte(t.TraceID)) // We wrote it.
+		byID[t.TraceID], among[id] = t, t.TraceID != ""
 	}
+	q := c.Query.Grouped(query.Trace, query.Request)
+	q.Among = among
+	bill, requests := q.Bill(c.View), map[string][]*query.Row{}
+	for _, row := range bill.Rows {
+		requests[row.By.Values[0]] = append(requests[row.By.Values[0]], row)
+	}
+	details := map[string]*Detail{}
+	for records := range c.View.Traces(c.Query.Selection()) {
+		if !among[records[0].TraceID] {
+			continue
+		}
+		for r := range c.runsOf(records) {
+			t := byID[hex.EncodeToString(r.ID[:])]
+			d := c.draw(r, requests[t.TraceID], t.Calls, nil)
+			d.Total, d.HasPrices = t.Totals, bill.HasPrices()
+			details[t.TraceID] = d
+			break
+		}
+	}
+	return details
 }

@@ -2,7 +2,7 @@ package check
 
 import (
 	"cmp"
-	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,73 +11,111 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/render"
 )
 
-// Explain writes one trace at length: the one whose id starts with the prefix,
-// or with no prefix the first that has the worst verdict. Of a large trace
-// it folds what has no bearing on a finding, unless all is set.
-func (t *Terminal) Explain(s *Stream, prefix string, all bool) error {
-	chosen, err := s.choose(strings.ToLower(prefix))
-	if err != nil {
-		return err
+// Explain writes one trace at length: the one whose id starts with the prefix, or with no prefix the first
+// of the query's that has the worst verdict. Of a large trace it folds what has no bearing on a finding, unless all is set.
+func (t *Terminal) Explain(c *Checker, prefix string, all bool) error {
+	var choice string
+	if prefix == "" {
+		traces := slices.DeleteFunc(c.Check().Traces, func(trace *Trace) bool { return trace.TraceID == "" })
+		if len(traces) == 0 {
+			return errors.New("there is no trace to explain")
+		}
+		prefix = slices.MinFunc(traces, func(a, b *Trace) int { return slices.Index(Verdicts, a.Verdict) - slices.Index(Verdicts, b.Verdict) }).TraceID
+		if len(traces) > 1 {
+			choice = fmt.Sprintf("It is the first with the worst verdict, of %s. Choose another with --trace.", display.Plural(len(traces), "trace"))
+		}
 	}
-	trace := s.rule(chosen)
-	d := describe(trace)
-	t.line("trace %s  %s  %s  %s  %s", t.paint(bold, d.TraceID), t.paint(styleOfVerdict(d.Verdict), string(d.Verdict)),
-		display.Plural(d.Spans, "span"), display.Escape(d.Service), d.Start.Format(time.RFC3339))
-	if prefix == "" && len(s.traces) > 1 {
-		t.line("It is the first with the worst verdict, of %s. Choose another with --trace.", display.Plural(len(s.traces), "trace"))
-	}
-	if trace.Incomplete != 0 && trace.Partial {
-		t.line("A collector cut it short (%s), so it is not blamed for what it lacks.", trace.Incomplete)
-	}
-	w := drawWaterfalls(trace.Evaluation)
-	if w.drawRepair(trace.Evaluation); all {
-		unfold(w.Before)
-		unfold(w.After)
-	}
-	folded := foldedSpans(w.Before)
-	if len(folded) > 0 {
-		t.line("It is large, so spans and calls that lead to no finding are folded. --all shows them.")
-	}
-	t.waterfall("As emitted", w.Before, w.Length)
-	t.lifecycles(trace.Evaluation, folded)
-	t.arithmetic(trace.Trace, folded)
-	t.repairs(trace.Findings, d.Findings)
-	if w.After != nil {
-		t.waterfall("After repair", w.After, w.Length)
+	if err := c.withRun(prefix, func(r *run) { t.explain(r, c.detail(r, nil), choice, all) }); err != nil {
+		return fmt.Errorf("--trace %q: %w", prefix, err)
 	}
 	return t.out.Flush()
 }
 
-func (s *Stream) choose(prefix string) (*streamed, error) {
-	var chosen []*streamed
-	if prefix == "" {
-		worst := len(verdicts)
-		for trace := range s.evaluations {
-			if rank := slices.Index(verdicts, cmp.Or(trace.Verdict, noVerdict)); rank < worst {
-				worst, chosen = rank, []*streamed{s.traces[trace.ID]}
-			}
-		}
-	} else {
-		for id, trace := range s.traces {
-			if strings.HasPrefix(hex.EncodeToString(id[:]), prefix) {
-				chosen = append(chosen, trace)
-			}
-		}
+func (t *Terminal) explain(r *run, d *Detail, choice string, all bool) {
+	t.line("trace %s  %s  %s  %s  %s", t.paint(bold, d.TraceID), t.paint(styleOfVerdict(d.Verdict), string(d.Verdict)),
+		display.Plural(len(d.Before), "span"), display.Escape(d.Service), d.Start.Format(time.RFC3339))
+	if choice != "" {
+		t.line("%s", choice)
 	}
-	if len(chosen) != 1 {
-		return nil, fmt.Errorf("--trace %q starts the ids of %d of the input's %s; it must start one", prefix, len(chosen), display.Plural(len(s.traces), "trace"))
+	if r.Incomplete != 0 && r.Partial {
+		t.line("A collector cut it short (%s), so it is not blamed for what it lacks.", r.Incomplete)
 	}
-	return chosen[0], nil
+	if all {
+		unfold(d.Before)
+		unfold(d.After)
+	}
+	folded := foldedSpans(d.Before)
+	if len(folded) > 0 {
+		t.line("It is large, so spans and calls that lead to none of the first findings are folded. --all shows them.")
+	}
+	t.waterfall("As emitted", d.Before, d.Length)
+	t.lifecycles(r.Evaluation, folded)
+	t.laterOutcomes(r, d.Calls)
+	t.arithmetic(r.Trace, folded)
+	t.billed(d, folded)
+	t.repairs(r, d.Findings)
+	if d.After != nil {
+		t.waterfall("After repair", d.After, d.Length)
+	}
 }
 
-func duration(milliseconds float64) string {
+// laterOutcomes lists the calls of which another trace, or a log, says more than the trace does.
+func (t *Terminal) laterOutcomes(r *run, calls []*query.Call) {
+	type own struct{ span, outcome string }
+	known := map[own]bool{}
+	for _, c := range r.Calls {
+		known[own{c.Subject().ID.String(), c.Outcome.String()}] = true
+	}
+	calls = slices.DeleteFunc(slices.Clone(calls), func(c *query.Call) bool {
+		return known[own{c.SpanID, c.Outcome}] && c.AnswerTraceID == "" && c.DecidedBy == ""
+	})
+	if len(calls) > 0 {
+		t.heading("Calls, with other traces and logs")
+	}
+	for _, c := range calls {
+		where := ""
+		if c.AnswerTraceID != "" {
+			where = fmt.Sprintf(" (requested in trace %s, answered in %s)", c.TraceID, c.AnswerTraceID)
+		}
+		t.line("  %s  id=%s  %s%s", t.paint(bold, display.Name(render.Tool(c))), display.Name(c.ID), render.Outcome(c), where)
+	}
+}
+
+// billed gives the trace's part of the bill, which other traces and logs may bear on.
+func (t *Terminal) billed(d *Detail, folded map[string]bool) {
+	t.heading("Billed, with other traces and logs")
+	t.line("  %s, %s input and %s output tokens%s", display.Plural(d.Total.Requests, "request"),
+		display.Number(d.Total.InputTokens), display.Number(d.Total.OutputTokens), costSuffix(d.Total.Cost))
+	for _, row := range d.Requests {
+		if !d.HasPrices || folded[row.SpanID] {
+			continue
+		}
+		t.line("  %s [%s]%s", display.Name(row.Model), short(row.SpanID), costSuffix(row.Cost))
+		for _, line := range row.Lines {
+			t.line("    %s", render.LineText(line))
+		}
+	}
+	t.lines("  ", render.Caveats(d.Caveats))
+}
+
+func costSuffix(cost *price.Amount) string {
+	if cost == nil {
+		return ""
+	}
+	return ", $" + cost.Padded(2)
+}
+
+// Duration writes a number of milliseconds.
+func Duration(milliseconds float64) string {
 	if milliseconds >= 10_000 {
 		return fmt.Sprintf("%.1fs", milliseconds/1000)
 	}
@@ -100,8 +138,8 @@ func (t *Terminal) lifecycles(trace *judge.Evaluation, folded map[string]bool) {
 		return
 	}
 	t.heading("Calls")
-	origin, _ := extent(trace.Trace)
-	at := func(moment pcommon.Timestamp) string { return duration(milliseconds(origin, moment)) }
+	origin, _ := extent(trace.Nodes, func(*facts.Span) bool { return true })
+	at := func(moment pcommon.Timestamp) string { return Duration(milliseconds(origin, moment)) }
 	atFault, more := map[*model.Call]bool{}, 0
 	for _, f := range trace.Findings {
 		atFault[f.Call] = true
@@ -111,7 +149,7 @@ func (t *Terminal) lifecycles(trace *judge.Evaluation, folded map[string]bool) {
 			more++
 			continue
 		}
-		t.line("  %s  id=%s", t.paint(bold, nameOr(c.Name)), nameOr(c.ID))
+		t.line("  %s  id=%s", t.paint(bold, display.Name(c.Name)), display.Name(c.ID))
 		if c.Request != nil {
 			t.line("    requested  by %s", mention(c.Request.Span))
 		} else {
@@ -203,8 +241,9 @@ func whyItBills(trace *model.Trace, n *model.Node) string {
 	return "is a total; the spans that it covers bill " + inAndOut(n.Subtree)
 }
 
-// repairs takes the findings as they are after repair, and as they were in the input.
-func (t *Terminal) repairs(after []rules.Finding, before []Finding) {
+// repairs takes the run as it is after repair, and the findings as they were in the input.
+func (t *Terminal) repairs(r *run, before []Finding) {
+	after := r.Findings
 	t.heading("Findings")
 	if len(after) == 0 {
 		t.line("  none")
@@ -216,7 +255,7 @@ func (t *Terminal) repairs(after []rules.Finding, before []Finding) {
 		switch {
 		case before[i].Repaired:
 			t.line("    repair: already made")
-		case f.Repaired:
+		case f.Repaired, r.isRecorded && f.Rule.Repair != "":
 			t.line("    repair: %s", f.Rule.Repair)
 		case f.Rule.Repair != "":
 			t.line("    repair: none for this span under these settings")

@@ -16,7 +16,7 @@ const (
 func (t *Terminal) waterfall(title string, rows []Row, length float64) {
 	t.heading(title)
 	for len(rows) > 0 {
-		n := foldLength(rows)
+		n := FoldLength(rows)
 		if n > 0 {
 			t.line("  %*s |%*s| %8s  %s", shortDigits, "", barWidth, "", "", indent(rows[0].Depth)+t.paint(dim, "… "+display.Plural(n, "span")))
 		} else {
@@ -47,7 +47,7 @@ func (t *Terminal) row(row *Row, length float64) {
 	note(green, "+ added", row.Added)
 	note(cyan, "~ "+strings.Join(row.Changes, ", "), len(row.Changes) > 0)
 	note(red, "! "+strings.Join(row.Findings, ", "), len(row.Findings) > 0)
-	t.line("  %s |%s| %8s  %s", t.paint(dim, short(row.ID)), t.bar(row, length), duration(row.End-row.Start), strings.Join(notes, "  "))
+	t.line("  %s |%s| %8s  %s", t.paint(dim, short(row.ID)), t.bar(row, length), Duration(row.End-row.Start), strings.Join(notes, "  "))
 }
 
 func (t *Terminal) bar(row *Row, length float64) string {

@@ -29,7 +29,7 @@ func fold(rows []Row, wanted []bool) {
 	}
 	// A fold takes as much room as one span.
 	for rest := rows; len(rest) > 0; {
-		n := foldLength(rest)
+		n := FoldLength(rest)
 		rest[0].Folded, rest = n > 1, rest[max(n, 1):]
 	}
 }
@@ -40,8 +40,8 @@ func unfold(rows []Row) {
 	}
 }
 
-// foldLength counts the folded rows at the start that lie beneath one parent.
-func foldLength(rows []Row) int {
+// FoldLength counts the folded rows at the start that lie beneath one parent.
+func FoldLength(rows []Row) int {
 	if n := slices.IndexFunc(rows, func(row Row) bool { return !row.Folded || row.Depth < rows[0].Depth }); n >= 0 {
 		return n
 	}

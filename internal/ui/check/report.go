@@ -1,14 +1,10 @@
-// Package check says what a stream of traces holds: as JSON, as text, as a
-// page, or for one trace at length.
+// Package check says what is wrong with traces: in a report on all of them, or for one at length.
+// Its totals and its calls are those of the query.
 package check
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/hex"
-	"encoding/json"
-	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,70 +12,66 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 )
 
 // Report is the result of a check. Its JSON names are API.
 type Report struct {
-	Summary  Summary  `json:"summary"`
-	Services []*Group `json:"services"`
-	// By names the attributes that Groups are values of, joined with commas.
-	By     string   `json:"by,omitempty"`
-	Groups []*Group `json:"groups,omitempty"`
+	Summary  Summary    `json:"summary"`
+	Services []*Service `json:"services"`
+	// Groups are the rows of the bill.
+	Groups []*Group `json:"groups,omitzero"`
 	// Unread lists what looks like GenAI work and is in no total.
-	Unread []*Unread `json:"unread"`
-	// Unpriced lists what is in no cost. It is nil without prices.
-	Unpriced []Unpriced `json:"unpriced,omitzero"`
-	Traces   []Trace    `json:"traces"`
+	Unread        []*Unread        `json:"unread"`
+	Unpriced      []query.Unpriced `json:"unpriced"`
+	query.Caveats `json:",inline"`
 
-	by grouping
+	// Traces are in order of start. They are written one at a time.
+	Traces []*Trace    `json:"-"`
+	Bill   *query.Bill `json:"-"`
+	// IsChecked is false if no span is an agent, a model call or a tool in a known dialect.
+	IsChecked bool `json:"-"`
 }
 
-// Totals add up some spans.
-type Totals struct {
+// Counts are what judging some spans has found.
+type Counts struct {
 	Traces int `json:"traces"`
 	Spans  int `json:"spans"`
 	Calls  int `json:"calls"`
-	// The tokens counted once. The last three are subsets.
-	InputTokens      int64 `json:"input_tokens"`
-	OutputTokens     int64 `json:"output_tokens"`
-	CacheReadTokens  int64 `json:"cache_read_tokens"`
-	CacheWriteTokens int64 `json:"cache_write_tokens"`
-	ReasoningTokens  int64 `json:"reasoning_tokens"`
 	// The tokens that a sum over all spans gives.
 	PlainInputTokens  int64 `json:"plain_input_tokens"`
 	PlainOutputTokens int64 `json:"plain_output_tokens"`
-	// UsageMissing counts the model calls, and the runs without any, whose tokens nothing records.
-	UsageMissing int `json:"usage_missing"`
-	// UsageUncertain counts the bills that may be wrong.
-	UsageUncertain int `json:"usage_uncertain"`
 	// Errors and Warnings count the findings that remain.
 	Errors   int `json:"errors"`
 	Warnings int `json:"warnings"`
-	*Costs
+
+	// lastRun is the number of the last trace that was counted.
+	lastRun int
 }
 
-// Summary adds up the whole stream.
+// Summary is about all that was selected.
 type Summary struct {
-	Totals
-	RedeliveredSpans int `json:"redelivered_spans"`
-	// RepeatedRequests counts the model calls that bill in one trace and, as far as their counts, ids and times show, in another too.
-	RepeatedRequests int                   `json:"repeated_requests"`
+	query.Totals     `json:",inline"`
+	Counts           `json:",inline"`
+	RedeliveredSpans int                   `json:"redelivered_spans"`
 	Verdicts         map[judge.Verdict]int `json:"verdicts"`
 }
 
-// Group adds up the spans of one service, or with the same values of some attributes.
-type Group struct {
-	// Name is Values, joined with commas. It is empty for spans without a service.
-	Name string `json:"name"`
-	// Values has a value for each attribute, which is empty for spans without one.
-	Values []string `json:"values,omitempty"`
-	Totals
-	lastTrace int
+// Service is about one service. Its name is empty for spans that have none.
+type Service struct {
+	Name         string `json:"name"`
+	query.Totals `json:",inline"`
+	Counts       `json:",inline"`
 }
 
-// Trace is one trace's result.
+// Group is a row of the bill, with the counts of the spans that have its values.
+type Group struct {
+	*query.Row `json:",inline"`
+	Counts     `json:",inline"`
+}
+
+// Trace is one trace's result. The one with no id has the requests and calls that only logs show.
 type Trace struct {
 	TraceID      string        `json:"trace_id"`
 	Verdict      judge.Verdict `json:"verdict"`
@@ -87,27 +79,10 @@ type Trace struct {
 	Service      string        `json:"service"`
 	Start        time.Time     `json:"start"`
 	Spans        int           `json:"spans"`
-	InputTokens  int64         `json:"input_tokens"`
-	OutputTokens int64         `json:"output_tokens"`
-	Calls        []Call        `json:"calls"`
+	query.Totals `json:",inline"`
+	Calls        []*query.Call `json:"calls"`
 	Findings     []Finding     `json:"findings"`
-	// RepeatedRequests and UnreadSpans are this trace's share of the report's.
-	RepeatedRequests int `json:"repeated_requests,omitempty"`
-	UnreadSpans      int `json:"unread_spans,omitempty"`
-	*Costs
-
-	// detail is set if the page lists the trace.
-	detail *detail
-}
-
-// Call is one tool call.
-type Call struct {
-	ID          string `json:"id"`
-	Name        string `json:"name"`
-	Outcome     string `json:"outcome"`
-	Failed      bool   `json:"failed"`
-	Attempts    int    `json:"attempts"`
-	RequestedBy string `json:"requested_by,omitempty"`
+	UnreadSpans  int           `json:"unread_spans,omitzero"`
 }
 
 // Finding is one fault.
@@ -118,101 +93,147 @@ type Finding struct {
 	SpanID   string      `json:"span_id"`
 	Service  string      `json:"service"`
 	Message  string      `json:"message"`
+	// Facts is the message without the fix.
+	Facts string `json:"-"`
 }
 
-// noVerdict is the verdict of a trace with no GenAI span.
-const noVerdict judge.Verdict = "none"
+// NoVerdict is the verdict of a trace with no GenAI span.
+const NoVerdict judge.Verdict = "none"
 
-// verdicts are in the order in which reports list them, the worst first.
-var verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, judge.Warned, judge.Clean, noVerdict}
+// Verdicts are in the order in which reports list them, the worst first.
+var Verdicts = []judge.Verdict{judge.Violated, judge.Repaired, judge.Undecided, judge.Warned, judge.Clean, NoVerdict}
 
-// Check judges every trace. With forPage, it also keeps what WriteHTML needs.
-func (s *Stream) Check(forPage bool) *Report {
-	r := &Report{By: strings.Join(s.by, ","), by: s.by, Summary: Summary{Verdicts: map[judge.Verdict]int{}}, Traces: make([]Trace, 0, len(s.traces))}
-	all, services, groups := tally{}, tally{}, tally{}
-	unread, unpriced, billed := unreadByScope{}, unpricedModels{}, billedCalls{}
-	page := detailer{by: s.by, spareRows: maxPageRows}
-	for t := range s.evaluations {
-		number := len(r.Traces) + 1
-		billed.add(t.Trace, len(r.Traces))
-		all.add(t, number, func(*facts.Span) string { return "" })
-		services.add(t, number, func(span *facts.Span) string { return span.Service })
-		if len(s.by) > 0 {
-			s.by.inherit(t.Nodes)
-			groups.add(t, number, func(span *facts.Span) string { return span.Group })
-		}
-		described, unreadSpans := describe(t), t.UnreadSpans()
-		described.UnreadSpans = len(unreadSpans)
-		unread.add(unreadSpans)
-		unpriced.add(t.quotes)
-		if r.Summary.Verdicts[described.Verdict]++; t.HasGenAI {
-			r.Summary.RedeliveredSpans += len(t.Copies)
-		}
-		if forPage && (t.HasGenAI || len(unreadSpans) > 0) {
-			described.detail = page.detail(t)
-		}
-		r.Traces = append(r.Traces, described)
-	}
-	s.by.name(groups)
-	r.Summary.Totals, r.Services, r.Groups = all.group("", 0).Totals, services.sorted(), groups.sorted()
-	r.Summary.RepeatedRequests = billed.markRepeated(r.Traces)
-	r.Unread = unread.sorted()
-	if s.Prices != nil {
-		r.Unpriced, r.Summary.Costs = unpriced.sorted(), cmp.Or(r.Summary.Costs, &Costs{})
-	}
-	return r
+// reporter makes a report.
+type reporter struct {
+	*Checker
+	Report
+	services map[string]*Service
+	groups   map[string]*Counts
+	traces   map[string]*Trace
+	unread   unreadByScope
 }
 
-func describe(t judged) Trace {
-	first := &t.spans[0]
-	if len(t.Nodes) > 0 {
-		first = t.Nodes[max(0, slices.IndexFunc(t.Nodes, (*model.Node).IsGenAI))].Span
+// Check judges every trace that the query selects.
+func (c *Checker) Check() *Report {
+	r := reporter{Checker: c, services: map[string]*Service{}, groups: map[string]*Counts{}, traces: map[string]*Trace{}, unread: unreadByScope{}}
+	r.Summary.Verdicts = map[judge.Verdict]int{}
+	for run := range c.runs(c.Query.Selection()) {
+		r.addRun(run)
 	}
-	d := Trace{
-		TraceID: hex.EncodeToString(t.ID[:]), Verdict: cmp.Or(t.Verdict, noVerdict), Name: first.Label, Service: first.Service,
-		Spans: len(t.Nodes) + len(t.Added), Calls: make([]Call, len(t.Calls)), Findings: make([]Finding, len(t.Findings)),
-	}
-	start := first.Start
-	for _, n := range t.Nodes {
-		start, d.InputTokens, d.OutputTokens = min(start, n.Start), d.InputTokens+n.Bill[usage.Input], d.OutputTokens+n.Bill[usage.Output]
-	}
-	if d.Start = start.AsTime(); t.isPriced {
-		d.Costs = &Costs{}
-	}
-	for _, q := range t.quotes {
-		d.addQuote(q)
-	}
-	for i, c := range t.Calls {
-		d.Calls[i] = Call{ID: c.ID, Name: c.Name, Outcome: c.Outcome.String(), Failed: c.Failed, Attempts: len(c.Attempts)}
-		if c.Request != nil {
-			d.Calls[i].RequestedBy = c.Request.Span.ID.String()
-		}
-	}
-	for i, f := range t.Findings {
-		d.Findings[i] = Finding{f.Rule.Name, f.Rule.Level, f.Repaired, f.Node.ID.String(), f.Node.Service, f.Message()}
-	}
-	return d
+	r.addCalls()
+	r.addBills()
+	r.Unread = r.unread.sorted()
+	r.Services = slices.SortedFunc(maps.Values(r.services), func(a, b *Service) int {
+		return cmp.Or(cmp.Compare(b.Errors, a.Errors), cmp.Compare(b.InputTokens+b.OutputTokens, a.InputTokens+a.OutputTokens), cmp.Compare(a.Name, b.Name))
+	})
+	slices.SortStableFunc(r.Traces, func(a, b *Trace) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.TraceID, b.TraceID)) })
+	return new(r.Report)
 }
 
-// WriteJSON writes the report with one trace on each line, so that a large one is never held twice.
-func (r *Report) WriteJSON(w io.Writer) error {
-	head := *r
-	head.Traces = []Trace{}
-	encoded, err := json.MarshalIndent(head, "", "  ")
-	if err != nil {
-		return err
+func (r *reporter) service(name string) *Service {
+	if r.services[name] == nil {
+		r.services[name] = &Service{Name: name}
 	}
-	out := bufio.NewWriter(w)
-	out.Write(bytes.TrimSuffix(encoded, []byte("]\n}")))
-	separator := "\n    "
-	for i := range r.Traces {
-		if encoded, err = json.Marshal(&r.Traces[i]); err != nil {
-			return err
+	return r.services[name]
+}
+
+func (r *reporter) group(values []string) *Counts {
+	key := strings.Join(values, "\x00")
+	if r.groups[key] == nil {
+		r.groups[key] = &Counts{}
+	}
+	return r.groups[key]
+}
+
+// trace returns the entry for a request or a call, which needs one even if no span of its trace is there.
+func (r *reporter) trace(id, service string, at time.Time) *Trace {
+	if r.traces[id] == nil {
+		r.traces[id] = &Trace{TraceID: id, Verdict: NoVerdict, Service: service, Start: at}
+		r.Traces = append(r.Traces, r.traces[id])
+	}
+	return r.traces[id]
+}
+
+func (r *reporter) addRun(run *run) {
+	includes := func(s *facts.Span) bool { return !r.Query.IsNarrowed() || r.Query.Selects(run.origin(s)) }
+	t := run.describe(includes)
+	if t == nil {
+		return
+	}
+	r.Traces, r.traces[t.TraceID] = append(r.Traces, t), cmp.Or(r.traces[t.TraceID], t)
+	r.Summary.Verdicts[t.Verdict]++
+	r.IsChecked = r.IsChecked || run.isRead()
+
+	count := func(s *facts.Span, add func(*Counts)) {
+		if !includes(s) {
+			return
 		}
-		out.WriteString(separator)
-		out.Write(encoded)
-		separator = ",\n    "
+		all := []*Counts{&r.Summary.Counts, &r.service(s.Service).Counts}
+		if len(r.Query.By) > 0 {
+			all = append(all, r.group(r.Query.ValuesOf(run.origin(s))))
+		}
+		for _, c := range all {
+			if add(c); c.lastRun != len(r.Traces) {
+				c.lastRun, c.Traces = len(r.Traces), c.Traces+1
+			}
+		}
 	}
-	out.WriteString("\n  ]\n}\n")
-	return out.Flush()
+	for i := range run.spans {
+		s := &run.spans[i]
+		count(s, func(c *Counts) {
+			c.Spans++
+			c.PlainInputTokens += s.Arrived.Usage[usage.Input]
+			c.PlainOutputTokens += s.Arrived.Usage[usage.Output]
+		})
+	}
+	for _, i := range run.Copies {
+		if run.HasGenAI && includes(&run.spans[i]) {
+			r.Summary.RedeliveredSpans++
+			count(&run.spans[i], func(c *Counts) { c.Spans-- })
+		}
+	}
+	for _, f := range run.Findings {
+		count(f.Node.Span, func(c *Counts) { c.addFinding(&f) })
+	}
+	for _, n := range run.Unread {
+		if includes(n.Span) {
+			r.unread.add(n.Span)
+		}
+	}
+}
+
+func (c *Counts) addFinding(f *rules.Finding) {
+	switch {
+	case f.Repaired:
+	case f.Rule.Level == rules.Error:
+		c.Errors++
+	default:
+		c.Warnings++
+	}
+}
+
+func (r *reporter) addCalls() {
+	audit := r.Query.Audit(r.View)
+	r.Caveats = audit.Caveats
+	for call := range audit.Calls {
+		t := r.trace(call.TraceID, call.Service, call.Time)
+		t.Calls = append(t.Calls, call)
+		r.Summary.Calls++
+		r.service(call.Service).Calls++
+		r.group(call.Values(r.Query.By)).Calls++
+	}
+}
+
+func (r *reporter) addBills() {
+	for _, row := range r.Query.Grouped(query.Trace).Bill(r.View).Rows {
+		r.trace(row.By.Values[0], row.First.Service, row.First.Time.AsTime()).Totals = row.Totals
+	}
+	for _, row := range r.Query.Grouped(query.Service).Bill(r.View).Rows {
+		r.service(row.By.Values[0]).Totals = row.Totals
+	}
+	r.Bill = r.Query.Bill(r.View)
+	r.Summary.Totals, r.Unpriced, r.Caveats = r.Bill.Total, r.Bill.Unpriced, r.Bill.With(r.Caveats)
+	for _, row := range r.Bill.Rows {
+		r.Groups = append(r.Groups, &Group{row, *r.group(row.By.Values)})
+	}
 }

@@ -46,6 +46,12 @@ func (t *Terminal) line(format string, arguments ...any) {
 	t.out.WriteString(strings.TrimRight(fmt.Sprintf(format, arguments...), " ") + "\n")
 }
 
+func (t *Terminal) lines(indent string, lines []string) {
+	for _, line := range lines {
+		t.line("%s%s", indent, line)
+	}
+}
+
 func (t *Terminal) heading(text string) { t.line("\n%s", t.paint(bold, text)) }
 
 // table aligns its first columns, of names, to the left and the rest to the right. The first row is the header.

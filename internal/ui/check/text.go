@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/render"
 )
 
 // maxServicesPerRule bounds the text report. The JSON has every finding.
@@ -18,49 +20,60 @@ const maxServicesPerRule = 10
 func (t *Terminal) Report(r *Report) error {
 	s := &r.Summary
 	var counts []string
-	for _, verdict := range verdicts {
+	for _, verdict := range Verdicts {
 		if n := s.Verdicts[verdict]; n > 0 {
-			word := strings.Replace(string(verdict), string(noVerdict), "without a GenAI span", 1)
+			word := strings.Replace(string(verdict), string(NoVerdict), "without a GenAI span", 1)
 			counts = append(counts, t.paint(styleOfVerdict(verdict), display.Number(n)+" "+word))
 		}
 	}
-	t.line("%s, %s, %s: %s", display.Plural(s.Traces, "trace"), display.Plural(s.Spans, "span"), display.Plural(s.Calls, "tool call"), strings.Join(counts, ", "))
-	if s.Verdicts[noVerdict] == s.Traces {
+	t.line("%s", strings.TrimSuffix(fmt.Sprintf("%s, %s, %s: %s",
+		display.Plural(s.Traces, "trace"), display.Plural(s.Spans, "span"), display.Plural(s.Calls, "tool call"), strings.Join(counts, ", ")), ": "))
+	if !r.IsChecked {
 		t.line("Nothing was checked: no span is an agent, a model call or a tool in a dialect that we know.")
-		t.unread(r.Unread)
-		return t.out.Flush()
 	}
+	if r.IsChecked || s.Units.Any() {
+		t.totals(r)
+	}
+	if caveats := render.Caveats(r.Caveats); len(caveats) > 0 {
+		t.line("")
+		t.lines("", caveats)
+	}
+	t.unread(r.Unread)
+	if r.IsChecked {
+		t.findings(r)
+	}
+	return t.out.Flush()
+}
 
+func (t *Terminal) totals(r *Report) {
+	s := &r.Summary
 	t.heading("Tokens")
 	t.table(1, [][]string{
 		{"", "plain sum", "counted once", "plain ÷ once"},
 		{"input", display.Number(s.PlainInputTokens), display.Number(s.InputTokens), ratio(s.PlainInputTokens, s.InputTokens)},
 		{"output", display.Number(s.PlainOutputTokens), display.Number(s.OutputTokens), ratio(s.PlainOutputTokens, s.OutputTokens)},
 	})
-	if s.UsageMissing > 0 {
-		t.line("  These are lower bounds: no span has the counts of %s.", display.Plural(s.UsageMissing, "model call"))
-	}
-	if s.UsageUncertain > 0 {
-		t.line("  These may be wrong: usage_uncertain, below, doubts %s.", display.Plural(s.UsageUncertain, "count"))
-	}
-	if s.RepeatedRequests > 0 {
-		t.line("  These may be too high: by counts and response id or times, %s billed in another trace too.", display.Plural(s.RepeatedRequests, "model call"))
+	if others := render.OtherUnits(&s.Totals); others != "" {
+		t.line("  Also used: %s.", others)
 	}
 	if s.RedeliveredSpans > 0 {
 		t.line("  The plain sum includes %s.", display.Plural(s.RedeliveredSpans, "redelivered span"))
 	}
-	if s.Costs != nil {
-		t.cost(r)
+	if r.Bill.HasPrices() {
+		t.heading("Cost")
+		t.line("  %s", cmp.Or(strings.TrimPrefix(costSuffix(s.Cost), ", "), "Nothing was priced."))
+		t.lines("  ", render.Unpriced(r.Unpriced))
 	}
 	switch {
-	case r.By != "":
-		t.groups(r.by, r.Groups)
+	case len(r.Groups) > 0:
+		t.groups(r.Bill.Query.By, r.Groups, r.Bill.HasPrices())
 	case len(r.Services) > 1:
-		t.groups([]string{"service"}, r.Services)
+		var groups []*Group
+		for _, service := range r.Services {
+			groups = append(groups, &Group{&query.Row{By: query.Values{Values: []string{service.Name}}, Totals: service.Totals}, service.Counts})
+		}
+		t.groups([]string{"service"}, groups, r.Bill.HasPrices())
 	}
-	t.unread(r.Unread)
-	t.findings(r)
-	return t.out.Flush()
 }
 
 func ratio(sum, once int64) string {
@@ -70,44 +83,30 @@ func ratio(sum, once int64) string {
 	return fmt.Sprintf("%.2f", float64(sum)/float64(once))
 }
 
-func nameOr(name string) string { return cmp.Or(display.Escape(name), "(none)") }
-
-func (t *Terminal) groups(keys []string, groups []*Group) {
-	header := namesOr(keys)
+func (t *Terminal) groups(keys []string, groups []*Group, hasPrices bool) {
+	header := render.Names(keys)
 	if t.heading("By " + strings.Join(header, ", ")); len(keys) == 1 {
 		header = []string{""}
 	}
 	rows := [][]string{append(header, "traces", "calls", "input", "output", "plain input", "errors", "warnings")}
-	if groups[0].Costs != nil {
-		rows[0] = append(rows[0], "cost", "unpriced")
+	if hasPrices {
+		rows[0] = append(rows[0], "cost (USD)", "unpriced")
 	}
-	places := centPlaces
+	places := 2
 	for _, g := range groups {
-		places = max(places, g.decimalPlaces())
+		places = max(places, g.Dollars().Places())
 	}
 	for _, g := range groups {
-		names := []string{nameOr(g.Name)}
-		if len(keys) > 1 {
-			names = namesOr(g.Values)
-		}
-		row := slices.Concat(names, []string{
+		row := append(render.Names(g.By.Values),
 			display.Number(g.Traces), display.Number(g.Calls), display.Number(g.InputTokens), display.Number(g.OutputTokens),
 			display.Number(g.PlainInputTokens), display.Number(g.Errors), display.Number(g.Warnings),
-		})
-		if g.Costs != nil {
-			row = append(row, g.dollars(places), display.Number(g.UnpricedRequests))
+		)
+		if hasPrices {
+			row = append(row, render.Padded(g.Cost, places), display.Number(g.UnpricedRequests))
 		}
 		rows = append(rows, row)
 	}
 	t.table(len(keys), rows)
-}
-
-func namesOr(names []string) []string {
-	shown := make([]string, len(names))
-	for i, name := range names {
-		shown[i] = nameOr(name)
-	}
-	return shown
 }
 
 // occurrence is one rule's findings in one service.
@@ -125,7 +124,7 @@ func occurrences(r *Report, rule *rules.Rule) []*occurrence {
 			}
 			s := byService[f.Service]
 			if s == nil {
-				s = &occurrence{service: f.Service, traceID: trace.TraceID, facts: strings.TrimSuffix(f.Message, "; "+rule.Fix)}
+				s = &occurrence{service: f.Service, traceID: trace.TraceID, facts: f.Facts}
 				byService[f.Service] = s
 			}
 			if s.count++; f.Repaired {
@@ -166,7 +165,7 @@ func (t *Terminal) occurrences(rule *rules.Rule, seen []*occurrence) {
 		if s.repaired > 0 {
 			count += ", " + t.paint(cyan, display.Number(s.repaired)+" repaired")
 		}
-		t.line("  %s: %s", nameOr(s.service), count)
+		t.line("  %s: %s", display.Name(s.service), count)
 		t.line("    %s %s", s.facts, t.paint(dim, "(trace "+s.traceID+")"))
 	}
 	if more := len(seen) - maxServicesPerRule; more > 0 {

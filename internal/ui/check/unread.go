@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
 )
 
@@ -23,18 +23,16 @@ const maxUnreadKeys = 24
 
 type unreadByScope map[string]*Unread
 
-func (u unreadByScope) add(spans []judge.Unread) {
-	for _, span := range spans {
-		entry := u[span.Scope]
-		if entry == nil {
-			entry = &Unread{Scope: span.Scope, Keys: []string{}}
-			u[span.Scope] = entry
-		}
-		entry.Keys = append(entry.Keys, span.Keys...)
-		slices.Sort(entry.Keys)
-		entry.Keys = slices.Compact(entry.Keys)
-		entry.Spans, entry.Keys = entry.Spans+1, entry.Keys[:min(len(entry.Keys), maxUnreadKeys)]
+func (u unreadByScope) add(span *facts.Span) {
+	entry := u[span.UnreadScope]
+	if entry == nil {
+		entry = &Unread{Scope: span.UnreadScope}
+		u[span.UnreadScope] = entry
 	}
+	entry.Keys = append(entry.Keys, strings.Fields(span.UnreadKeys)...)
+	slices.Sort(entry.Keys)
+	entry.Keys = slices.Compact(entry.Keys)
+	entry.Spans, entry.Keys = entry.Spans+1, entry.Keys[:min(len(entry.Keys), maxUnreadKeys)]
 }
 
 // sorted puts the scopes with most spans first.
@@ -54,7 +52,7 @@ func (t *Terminal) unread(scopes []*Unread) {
 		for i, key := range u.Keys {
 			keys[i] = display.Escape(key)
 		}
-		t.line("  scope %s, %s: %s", nameOr(u.Scope), display.Plural(u.Spans, "span"), cmp.Or(strings.Join(keys, ", "), "by their names or events"))
+		t.line("  scope %s, %s: %s", display.Name(u.Scope), display.Plural(u.Spans, "span"), cmp.Or(strings.Join(keys, ", "), "by their names or events"))
 	}
 	if more := len(scopes) - maxServicesPerRule; more > 0 {
 		t.line("  and %s; --format json lists all", display.Plural(more, "more scope"))

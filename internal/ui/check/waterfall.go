@@ -7,11 +7,11 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/model"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
 )
 
@@ -19,9 +19,9 @@ import (
 type Waterfalls struct {
 	// Length is the time, in milliseconds, that both cover.
 	Length float64 `json:"length"`
-	Before []Row   `json:"before"`
-	// After is nil if repair changes nothing that a waterfall shows.
-	After []Row `json:"after,omitempty"`
+	Before []Row   `json:"spans"`
+	// After is nil if repair changes nothing that a waterfall shows, and for a trace that only a ledger has.
+	After []Row `json:"repaired_spans,omitzero"`
 }
 
 // Row is one span, and follows its parent. Times are in milliseconds from the trace's start.
@@ -33,38 +33,68 @@ type Row struct {
 	Start float64 `json:"start"`
 	End   float64 `json:"end"`
 	// Overrun is how much of the span lies after the end of its agent, where that is a finding.
-	Overrun float64 `json:"overrun,omitempty"`
-	// Tokens is the usage on the span, as input/output. Billed is what it bills, if that differs.
-	Tokens string `json:"tokens,omitempty"`
-	Billed string `json:"billed,omitempty"`
-	CallID string `json:"call_id,omitempty"`
-	Failed bool   `json:"failed,omitempty"`
-	Added  bool   `json:"added,omitempty"`
+	Overrun float64 `json:"overrun,omitzero"`
+	// Tokens is the usage on the span, as input/output.
+	Tokens string `json:"tokens,omitzero"`
+	// Request is the one that the span bills, and RequestID its id.
+	Request   *query.Row `json:"-"`
+	RequestID string     `json:"request,omitzero"`
+	CallID    string     `json:"call_id,omitzero"`
+	Failed    bool       `json:"failed,omitzero"`
+	Added     bool       `json:"added,omitzero"`
 	// Findings are the rules that hold on the span, and Changes what repair did to it.
-	Findings []string `json:"findings,omitempty"`
-	Changes  []string `json:"changes,omitempty"`
+	Findings []string `json:"findings,omitzero"`
+	Changes  []string `json:"changes,omitzero"`
 	// Folded is set on the spans of a large trace that are not shown at first.
-	Folded bool `json:"folded,omitempty"`
+	Folded bool `json:"-"`
 }
 
-// drawWaterfalls draws the trace as it was emitted.
-func drawWaterfalls(r *judge.Evaluation) *Waterfalls {
-	origin, end := extent(r.Trace)
-	return &Waterfalls{Length: milliseconds(origin, end), Before: draw(r, origin, false)}
+// artist draws the visible spans of a run.
+type artist struct {
+	*run
+	visible func(*facts.Span) bool
+	// isWhole is false if some are not visible. A total on a span may then count theirs.
+	isWhole    bool
+	start, end pcommon.Timestamp
+	requests   map[string]*query.Row
+	sought     map[string]bool
 }
 
-// drawRepair repairs the evaluation, and draws it again.
-func (w *Waterfalls) drawRepair(r *judge.Evaluation) {
-	origin, _ := extent(r.Trace)
-	r.Repair()
-	if len(r.Added) > 0 || slices.ContainsFunc(r.Nodes, func(n *model.Node) bool { return n.Now != n.Shape }) {
-		w.After = draw(r, origin, true)
+// maxSought bounds the spans of a large trace that are unfolded for one reason, such as one rule.
+const maxSought = 20
+
+func newArtist(r *run, visible func(*facts.Span) bool, isWhole bool, d *Detail, sought []string) *artist {
+	a := &artist{run: r, visible: visible, isWhole: isWhole, requests: map[string]*query.Row{}, sought: map[string]bool{}}
+	a.start, a.end = extent(r.Nodes, visible)
+	for _, row := range d.Requests {
+		a.requests[row.SpanID] = row
 	}
+	for _, id := range sought {
+		a.sought[id] = true
+	}
+	counts := map[string]int{}
+	seek := func(reason, id string) {
+		if counts[reason]++; counts[reason] <= maxSought && id != "" {
+			a.sought[id] = true
+		}
+	}
+	for _, f := range d.Findings {
+		seek(f.Rule, f.SpanID)
+	}
+	for _, call := range d.Calls {
+		if call.Outcome != facts.Executed.String() || call.Failed {
+			seek(call.Outcome, call.SpanID)
+		}
+	}
+	return a
 }
 
 // extent leaves out times of zero, which mean that a span has none.
-func extent(t *model.Trace) (start, end pcommon.Timestamp) {
-	for _, n := range t.Nodes {
+func extent(nodes []*model.Node, visible func(*facts.Span) bool) (start, end pcommon.Timestamp) {
+	for _, n := range nodes {
+		if !visible(n.Span) {
+			continue
+		}
 		if start == 0 || n.Start != 0 && n.Start < start {
 			start = n.Start
 		}
@@ -73,62 +103,79 @@ func extent(t *model.Trace) (start, end pcommon.Timestamp) {
 	return start, end
 }
 
+func (a *artist) length() float64 { return milliseconds(a.start, a.end) }
+
 func milliseconds(from, to pcommon.Timestamp) float64 {
 	return float64((max(from, to)-from)/1000) / 1000
 }
 
-func draw(r *judge.Evaluation, origin pcommon.Timestamp, repaired bool) []Row {
-	faults, atFault := map[*model.Node][]string{}, map[*model.Node]bool{}
-	if !r.HasGenAI {
+// faults returns the rules that hold on each span.
+func (a *artist) faults(repaired bool) map[*model.Node][]string {
+	faults := map[*model.Node][]string{}
+	if !a.HasGenAI {
 		// Such a trace has no findings, and yet its unread spans are why it is shown.
-		for _, n := range r.Unread {
-			faults[n], atFault[n] = []string{rules.SpanUnread.Name}, true
+		for _, n := range a.Unread {
+			faults[n] = []string{rules.SpanUnread.Name}
 		}
 	}
-	for _, f := range r.Findings {
-		atFault[f.Node] = true
+	for _, f := range a.Findings {
 		if (!repaired || !f.Repaired) && !slices.Contains(faults[f.Node], f.Rule.Name) {
 			faults[f.Node] = append(faults[f.Node], f.Rule.Name)
 		}
 	}
-	rows := make([]Row, 0, len(r.Nodes))
+	return faults
+}
+
+func (a *artist) draw(repaired bool) (rows []Row) {
+	faults, changed := a.faults(repaired), 0
 	var wanted []bool
-	for n, depth := range arrange(r.Trace, repaired) {
-		shape := &n.Shape
-		row := Row{ID: n.ID.String(), Name: display.Shorten(n.Label), Kind: kindOf(n), Depth: depth, Findings: faults[n], Failed: n.Is(facts.Failed)}
-		if repaired {
-			shape, row.Added, row.Changes = &n.Now, n.Is(facts.Synthetic), changes(n)
+	for n, depth := range a.arrange(repaired) {
+		row := a.row(n, repaired, faults[n])
+		row.Depth = depth
+		isChanged := row.Added || len(row.Changes) > 0
+		if isChanged {
+			changed++
 		}
-		row.Start, row.End, row.CallID = milliseconds(origin, shape.Start), milliseconds(origin, max(shape.Start, shape.End)), display.Shorten(shape.CallID)
-		if shape.Usage.Any() {
-			row.Tokens = inAndOut(shape.Usage)
-		}
-		if billed := inAndOut(n.Bill); !repaired && billed != inAndOut(shape.Usage) {
-			row.Billed = billed
-		}
-		if slices.Contains(row.Findings, rules.OutlivesAgent.Name) {
-			row.Overrun = milliseconds(max(n.Agent.End, shape.Start), shape.End)
-		}
-		rows, wanted = append(rows, row), append(wanted, atFault[n] || row.Added || len(row.Changes) > 0)
+		rows, wanted = append(rows, row), append(wanted, a.sought[row.ID] || isChanged && changed <= maxSought)
 	}
 	fold(rows, wanted)
 	return rows
 }
 
-// arrange yields the spans, and their depths, as emitted or as they will leave.
-func arrange(t *model.Trace, repaired bool) iter.Seq2[*model.Node, int] {
+func (a *artist) row(n *model.Node, repaired bool, findings []string) Row {
+	shape := &n.Shape
+	row := Row{ID: n.ID.String(), Name: display.Shorten(n.Label), Kind: kindOf(n), Findings: findings, Failed: n.Is(facts.Failed)}
+	if repaired {
+		shape, row.Added, row.Changes = &n.Now, n.Is(facts.Synthetic), changes(n)
+	} else if request := a.requests[row.ID]; request != nil {
+		row.Request, row.RequestID = request, request.By.Get(query.Request)
+	}
+	row.Start, row.End = milliseconds(a.start, shape.Start), milliseconds(a.start, max(shape.Start, shape.End))
+	row.CallID = display.Shorten(shape.CallID)
+	if shape.Usage.Any() && (a.isWhole || n.Role == facts.Model) {
+		row.Tokens = inAndOut(shape.Usage)
+	}
+	if slices.Contains(findings, rules.OutlivesAgent.Name) && n.Agent != nil && a.visible(n.Agent.Span) {
+		row.Overrun = milliseconds(max(n.Agent.End, shape.Start), shape.End)
+	}
+	return row
+}
+
+// arrange yields the visible spans, and their depths, as emitted or as they will leave.
+func (a *artist) arrange(repaired bool) iter.Seq2[*model.Node, int] {
 	return func(yield func(*model.Node, int) bool) {
-		nodes := t.Nodes
+		nodes := slices.Clone(a.Nodes)
 		if repaired {
-			nodes = slices.Concat(t.Nodes, t.Added)
+			nodes = append(nodes, a.Added...)
 		}
+		nodes = slices.DeleteFunc(nodes, func(n *model.Node) bool { return !a.visible(n.Span) })
 		bare := make([]facts.Span, len(nodes))
 		for i, n := range nodes {
 			if bare[i] = (facts.Span{ID: n.ID, Shape: n.Shape, Content: n.Content}); repaired {
 				bare[i].Shape = n.Now
 			}
 		}
-		for _, placed := range new(model.Builder).Build(t.ID, bare, 0, model.Completeness{}, model.Options{}).Nodes {
+		for _, placed := range new(model.Builder).Build(a.ID, bare, 0, model.Completeness{}, model.Options{}).Nodes {
 			if !yield(nodes[placed.Index], placed.Depth) {
 				return
 			}

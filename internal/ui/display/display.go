@@ -2,6 +2,7 @@
 package display
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -24,9 +25,13 @@ func Shorten(text string) string {
 }
 
 // Escape shortens a text, and makes it safe for a terminal.
-func Escape(text string) string { return spellControls(Shorten(text)) }
+func Escape(text string) string { return Plain(Shorten(text)) }
 
-func spellControls(text string) string {
+// Name is Escape for a name that may be missing.
+func Name(text string) string { return cmp.Or(Escape(text), "(none)") }
+
+// Plain makes a text of any length safe for a terminal.
+func Plain(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {
@@ -42,19 +47,25 @@ func spellControls(text string) string {
 var formulaStart = regexp.MustCompile(`(^|;)([\s\p{Zs}"]*[=+\-@＝＋－＠])`)
 
 // Cell makes a text safe for a spreadsheet, which would run one that starts as a formula does.
-func Cell(text string) string { return formulaStart.ReplaceAllString(spellControls(text), "$1'$2") }
+func Cell(text string) string { return formulaStart.ReplaceAllString(Plain(text), "$1'$2") }
 
 // Number groups digits in threes.
 func Number[T int | int64](n T) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
+	return Decimal(strconv.FormatInt(int64(n), 10))
+}
+
+// Decimal groups the digits before the point in threes.
+func Decimal(number string) string {
+	sign := len(number) - len(strings.TrimPrefix(number, "-"))
+	whole, _, _ := strings.Cut(number, ".")
+	for i := len(whole) - 3; i > sign; i -= 3 {
+		number = number[:i] + "," + number[i:]
 	}
-	return digits
+	return number
 }
 
 // Plural counts a noun.
-func Plural(n int, noun string) string {
+func Plural[T int | int64](n T, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}

@@ -4,28 +4,56 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/render"
 )
 
 const (
 	// advisoryRule fires on most healthy traces of some frameworks, so it never fails a run.
 	advisoryRule = "call_id_missing"
-	// noVerdict is a report's verdict for a trace without a GenAI span.
-	noVerdict = "none"
 
 	nothingChecked = "nothing was checked: no span is an agent, a model call or a tool in a known dialect"
 )
 
 // Gate is what fails a report. Errors always do.
 type Gate struct {
-	FailOnWarning   bool
-	FailOnUnchecked bool
+	FailOn Modes
 	// Baseline holds the kinds of finding that are accepted.
 	Baseline map[Kind]bool
+}
+
+// Modes are the values of --fail-on.
+type Modes []string
+
+// The modes beside errors.
+const (
+	OnWarning   = "warning"
+	OnUnchecked = "unchecked"
+	OnUnpriced  = "unpriced"
+	OnDoubtful  = "doubtful"
+)
+
+// Has reports whether the mode is one of them.
+func (m Modes) Has(mode string) bool { return slices.Contains(m, mode) }
+
+// Reasons says why an answer with so many unpriced requests, and these caveats, fails.
+func (m Modes) Reasons(unpriced int64, caveats query.Caveats) (reasons []string) {
+	if m.Has(OnUnpriced) && unpriced > 0 {
+		reasons = append(reasons, display.Plural(unpriced, "request")+" without a price")
+	}
+	for _, d := range caveats.Doubts {
+		if m.Has(OnDoubtful) {
+			reasons = append(reasons, "the doubt "+d.Reason)
+		}
+	}
+	return reasons
 }
 
 // Kind is what findings have in common from one run to the next.
@@ -73,18 +101,19 @@ func (g Gate) Decide(r *check.Report, inputWarnings []string) *Result {
 	result := &Result{Status: Passed, Reasons: []string{}, Kinds: tally(r), InputWarnings: append([]string{}, inputWarnings...), gate: g}
 	for _, t := range result.Kinds {
 		t.InBaseline = g.Baseline[t.Kind]
-		t.Fails = !t.InBaseline && (t.Level == rules.Error || g.FailOnWarning && t.Rule != advisoryRule)
+		t.Fails = !t.InBaseline && (t.Level == rules.Error || g.FailOn.Has(OnWarning) && t.Rule != advisoryRule)
 		if t.Fails {
 			result.Reasons = append(result.Reasons, fmt.Sprintf("%s %s in service %q", t.Level, t.Rule, t.Service))
 		}
 	}
-	if g.FailOnWarning {
+	if g.FailOn.Has(OnWarning) {
 		result.Reasons = append(result.Reasons, inputWarnings...)
 	}
+	result.Reasons = append(result.Reasons, g.FailOn.Reasons(r.Summary.UnpricedRequests, r.Caveats)...)
 	switch {
-	case r.Summary.Verdicts[noVerdict] == len(r.Traces):
+	case !r.IsChecked:
 		result.Status = Unchecked
-		if g.FailOnUnchecked {
+		if g.FailOn.Has(OnUnchecked) {
 			result.Reasons = append(result.Reasons, nothingChecked)
 		}
 	case result.Fails():
@@ -110,12 +139,9 @@ func tally(r *check.Report) []*Tally {
 				add(Kind{f.Rule, f.Service}, f.Level, fmt.Sprintf("%s (trace %s)", f.Message, trace.TraceID))
 			}
 		}
-		// These two doubts are no findings of one trace, and yet must not pass as if there were none.
-		if trace.RepeatedRequests > 0 {
-			add(Kind{rules.UsageUncertain.Name, trace.Service}, rules.Warning, fmt.Sprintf("another trace bills the same model call (trace %s)", trace.TraceID))
-		}
-		if trace.UnreadSpans > 0 && trace.Verdict == noVerdict {
-			add(Kind{rules.SpanUnread.Name, trace.Service}, rules.Warning, fmt.Sprintf("spans look like model calls or tools, and none is read (trace %s)", trace.TraceID))
+		// A trace with no GenAI span has no findings, and yet this must not pass as if there were none.
+		if trace.UnreadSpans > 0 && trace.Verdict == check.NoVerdict {
+			add(Kind{rules.SpanUnread.Name, trace.Service}, rules.Warning, fmt.Sprintf("spans look like tools, and none is read (trace %s)", trace.TraceID))
 		}
 	}
 	tallies := slices.AppendSeq([]*Tally{}, maps.Values(byKind))
@@ -123,4 +149,12 @@ func tally(r *check.Report) []*Tally {
 		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Rule, b.Rule))
 	})
 	return tallies
+}
+
+// WriteJSON writes the report, with the result as its first member.
+func (r *Result) WriteJSON(w io.Writer, of *check.Report) error {
+	return render.JSONWithList(w, struct {
+		Gate          *Result `json:"gate"`
+		*check.Report `json:",inline"`
+	}{r, of}, "traces", slices.Values(of.Traces))
 }

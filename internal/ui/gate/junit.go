@@ -49,13 +49,16 @@ type junitMessage struct {
 func (r *Result) WriteJUnit(w io.Writer, of *check.Report) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: suiteName}}
 	if s := &of.Summary; r.Status == Unchecked {
-		suite.addProblem(suiteName, "GenAI spans were read", r.gate.FailOnUnchecked, junitMessage{nothingChecked, nothingChecked})
+		suite.addProblem(suiteName, "GenAI spans were read", r.gate.FailOn.Has(OnUnchecked), junitMessage{nothingChecked, nothingChecked})
 	} else {
 		suite.Cases = append(suite.Cases, junitCase{Class: suiteName, Name: "GenAI spans were read", Output: fmt.Sprintf(
 			"traces: %d, spans: %d, tool calls: %d, input tokens: %d, output tokens: %d", s.Traces, s.Spans, s.Calls, s.InputTokens, s.OutputTokens)})
 	}
 	if len(r.InputWarnings) > 0 {
-		suite.addProblem(suiteName, "the input is whole", r.gate.FailOnWarning, junitMessage{r.InputWarnings[0], strings.Join(r.InputWarnings, "\n")})
+		suite.addProblem(suiteName, "the input is whole", r.gate.FailOn.Has(OnWarning), junitMessage{r.InputWarnings[0], strings.Join(r.InputWarnings, "\n")})
+	}
+	for _, reason := range r.gate.FailOn.Reasons(of.Summary.UnpricedRequests, of.Caveats) {
+		suite.addProblem(suiteName, "the bill is whole: "+strings.TrimLeft(reason, "0123456789, "), true, junitMessage{reason, reason})
 	}
 	for _, t := range r.Kinds {
 		message := fmt.Sprintf("%s, found: %d", t.Level, t.Count)

@@ -5,14 +5,10 @@ import (
 	"slices"
 )
 
-// Notes are what a report for people must add: why the input may be incomplete
-// and, if more than errors were asked about, what was decided. They are safe to print.
+// Notes say what was decided, if more than errors were asked about. They are safe to print.
 func (r *Result) Notes() []string {
 	var notes []string
-	for _, warning := range r.InputWarnings {
-		notes = append(notes, "Totals may be too low: "+warning)
-	}
-	if !r.gate.FailOnWarning && !r.gate.FailOnUnchecked && r.gate.Baseline == nil {
+	if !slices.ContainsFunc(r.gate.FailOn, func(mode string) bool { return mode != "error" }) && r.gate.Baseline == nil {
 		return notes
 	}
 	for _, t := range r.Kinds {
