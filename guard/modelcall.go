@@ -31,6 +31,11 @@ type Response struct {
 	Model string
 	// Usage is what this one request spent.
 	Usage Usage
+	// Units has any other counts that are charged for, under their names in genai-prices,
+	// such as cache_write_1h_tokens, input_audio_tokens or web_searches. Tokens among them are in Usage too.
+	Units map[string]float64
+	// ServiceTier is the tier that served the request, such as flex or priority. It may be empty.
+	ServiceTier string
 }
 
 // ModelCall is one request to a model.
@@ -133,15 +138,21 @@ func (m *ModelCall) end(response Response, failure error) (wasOpen bool) {
 		return false
 	}
 	m.ended = true
-	if err := response.Usage.check(failure != nil); err != nil {
+	if err := response.Usage.check(failure != nil || len(response.Units) > 0); err != nil {
 		m.scope.report(fmt.Errorf("%s: %w", m.describe(), err))
 	}
+	units, err := unitAttributes(response.Units)
+	if err != nil {
+		m.scope.report(fmt.Errorf("%s: %w", m.describe(), err))
+	}
+	m.span.SetAttributes(units...)
 	m.scope.agent.spend(response.Usage.countable())
 
 	m.span.SetAttributes(response.Usage.attributes()...)
 	m.span.SetAttributes(withoutEmpty(
 		semconv.GenAIResponseID(response.ID),
 		semconv.GenAIResponseModel(response.Model),
+		attribute.String("gen_ai.response.service_tier", response.ServiceTier),
 		semconv.GenAIOutputMessagesKey.String(outputMessages(m.requests)),
 	)...)
 	recordFailure(m.span, failure)

@@ -2,6 +2,9 @@ package guard
 
 import (
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
@@ -38,8 +41,8 @@ func (u Usage) countable() Usage {
 	}
 }
 
-// check judges the usage of one model call. One that failed need have none.
-func (u Usage) check(failed bool) error {
+// check judges the usage of one model call. One that failed, or is charged in other units, may have no tokens.
+func (u Usage) check(mayBeEmpty bool) error {
 	switch {
 	case u != u.countable():
 		return fmt.Errorf("%w: a count is negative in %+v", ErrUsage, u)
@@ -47,7 +50,7 @@ func (u Usage) check(failed bool) error {
 		return fmt.Errorf("%w: %d input tokens cannot include %d cached ones", ErrUsage, u.Input, u.CacheRead+u.CacheWrite)
 	case u.Reasoning > u.Output:
 		return fmt.Errorf("%w: %d output tokens cannot include %d of reasoning", ErrUsage, u.Output, u.Reasoning)
-	case u == Usage{} && !failed:
+	case u == Usage{} && !mayBeEmpty:
 		return fmt.Errorf("%w: the response has no token counts", ErrUsage)
 	}
 	return nil
@@ -67,4 +70,21 @@ func (u Usage) attributes() []attribute.KeyValue {
 		}
 	}
 	return recorded
+}
+
+// unitAttributes leaves out the counts that are not positive, and fails on those that are impossible.
+func unitAttributes(units map[string]float64) (recorded []attribute.KeyValue, err error) {
+	for _, name := range slices.Sorted(maps.Keys(units)) {
+		key := attribute.Key("gen_ai.usage." + name)
+		switch count := units[name]; {
+		case count < 0 || math.IsNaN(count) || math.IsInf(count, 0):
+			err = fmt.Errorf("%w: the count of %s is %v", ErrUsage, name, count)
+		case count == 0:
+		case count == math.Trunc(count):
+			recorded = append(recorded, key.Int64(int64(count)))
+		default:
+			recorded = append(recorded, key.Float64(count))
+		}
+	}
+	return recorded, err
 }

@@ -84,3 +84,21 @@ func TestBadUsageOutsideAnAgentGoesToTheErrorHandler(t *testing.T) {
 	require.Len(t, *handled, 1)
 	require.ErrorIs(t, (*handled)[0], guard.ErrUsage)
 }
+
+func TestOtherUnitsAndTheTierAreRecorded(t *testing.T) {
+	f := newFixture(t)
+	ctx, agent := f.StartAgent(t.Context(), "planner")
+	_, call := f.StartModelCall(ctx, guard.Request{Provider: "anthropic", Model: "model-1"})
+	call.End(guard.Response{
+		Usage: guard.Usage{Input: 100, Output: 10, CacheWrite: 60}, ServiceTier: "priority",
+		Units: map[string]float64{"cache_write_1h_tokens": 60, "input_audio_seconds": 1.5, "web_searches": 0, "code_executions": -1},
+	}, nil)
+	require.ErrorIs(t, agent.End(ctx, nil), guard.ErrUsage)
+
+	recorded := attributes(f.span("model-1"))
+	assert.Equal(t, "60", recorded["gen_ai.usage.cache_write_1h_tokens"])
+	assert.Equal(t, "1.5", recorded["gen_ai.usage.input_audio_seconds"])
+	assert.Equal(t, "priority", recorded["gen_ai.response.service_tier"])
+	assert.NotContains(t, recorded, attribute.Key("gen_ai.usage.web_searches"))
+	assert.NotContains(t, recorded, attribute.Key("gen_ai.usage.code_executions"))
+}

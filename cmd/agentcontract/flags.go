@@ -52,8 +52,12 @@ var queryFlagHelp = map[string]struct {
 
 // addQueryFlags gives a command the period, the conditions, and the other flags that are named.
 func addQueryFlags(cmd *cobra.Command, names ...string) queryFlags {
+	return addFlagsNamed(cmd, append(names, "from", "to", "where")...)
+}
+
+func addFlagsNamed(cmd *cobra.Command, names ...string) queryFlags {
 	values := url.Values{}
-	for _, name := range append(names, "from", "to", "where") {
+	for _, name := range names {
 		help := queryFlagHelp[name]
 		cmd.Flags().Var(parameter{values, name, help.kind}, name, help.usage)
 		complete(cmd, name, help.choices)

@@ -44,7 +44,7 @@ func (p *pass) hasUnreadCount(n *model.Node) bool {
 // UsageRepeated finds spans that may only repeat the usage of a model call.
 var UsageRepeated = &Rule{
 	Name: "usage_repeated", Level: Warning,
-	When: "two billed spans have the same counts, and one has no duration or no operation",
+	When: "two billed spans have the same counts, and one has no duration or no operation; or one has the sum of those beside it",
 	Fix:  "if one only reports the other's usage, list it under role::ignore in dialects; until then both are billed",
 	check: func(p *pass) {
 		for repeat, other := range p.Repeated {
@@ -52,6 +52,14 @@ var UsageRepeated = &Rule{
 			p.report(Finding{
 				Node: n, Copy: original,
 				Facts:    fmt.Sprintf("%s has %s, and so has span %s", describe(n), tokens(n.Usage), original.ID),
+				Expected: "one record", Observed: tokens(n.Usage) + " again",
+			})
+		}
+		for summary, first := range p.Summaries {
+			n := summary.Spans[0]
+			p.report(Finding{
+				Node: n, Copy: first.Spans[0],
+				Facts:    fmt.Sprintf("%s has %s, which is the sum of the model calls from span %s on", describe(n), tokens(n.Usage), first.Spans[0].ID),
 				Expected: "one record", Observed: tokens(n.Usage) + " again",
 			})
 		}

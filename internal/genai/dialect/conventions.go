@@ -92,6 +92,7 @@ func readConventions(s *span) {
 			s.Outcome, s.Traits = outcome, s.Traits|facts.OutcomeDeclared
 		} else {
 			s.BadOutcome = declared
+			s.Mark(facts.OddResult, matches(refusingValues, declared) || matches(failingValues, declared))
 		}
 	}
 	if s.Role == facts.Other || s.Role == facts.Tool {

@@ -106,6 +106,8 @@ func readsOddly(result string) bool {
 
 var refusingValues = Patterns{"deny*", "denied*", "block", "blocked*", "reject*", "declined"}
 
+var failingValues = Patterns{"skip*", "refuse*", "fail*", "error*", "timeout", "timed*", "abort*"}
+
 func refuses(e *entry) bool {
 	if e.hints&refusalFlag != 0 {
 		return strings.EqualFold(e.value.AsString(), "true")

@@ -1,6 +1,12 @@
 package dialect
 
-import "github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+)
 
 const (
 	compactionInput  = "anthropic.usage.compaction.input_tokens"
@@ -20,6 +26,10 @@ var anthropicSDK = emitter{
 			},
 			quirk: readAnthropic,
 		},
+	},
+	// Some instrumentations list the tools that Anthropic ran itself among those that the model asks for.
+	readAnySpan: func(s *span) {
+		s.Requests = slices.DeleteFunc(s.Requests, func(r facts.ToolRequest) bool { return strings.HasPrefix(r.ID, "srvtoolu_") })
 	},
 }
 

@@ -10,14 +10,26 @@ import (
 var beeAI = emitter{
 	spans: []Dialect{
 		{
-			Name:  "BeeAI",
-			Match: Match{Scope: ".*beeai.*"},
-			quirk: readBeeAI,
+			Name:     "BeeAI",
+			Match:    Match{Scope: ".*beeai.*"},
+			classify: classifyBeeAI,
+			quirk:    readBeeAI,
 		},
+	},
+	refusals: []refusal{
+		{"This tool is not allowed to be used.", facts.Rejected},
 	},
 }
 
-// BeeAI makes a span of each event of a call. Each attempt has one success or one error.
+// In Python, an event that has a span of its own takes the kind of the span that it happened in.
+func classifyBeeAI(s *span) {
+	if s.has("metadata.path") && !s.has("metadata.class_name") && s.Role != facts.Other {
+		s.Role = facts.Step
+		s.Traits |= facts.CopiesUsage
+	}
+}
+
+// In TypeScript, BeeAI makes a span of each event of a call. Each attempt has one success or one error.
 func readBeeAI(s *span) {
 	event := s.str("name")
 	subject, isEvent := strings.CutSuffix(s.str("target"), "."+event)

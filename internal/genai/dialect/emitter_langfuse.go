@@ -45,9 +45,16 @@ var langfuse = emitter{
 	},
 }
 
-// In JavaScript, LangGraph's nodes are plain spans.
+// Older handlers make plain spans of tools, and in JavaScript LangGraph's nodes are plain spans too.
 func classifyLangfuse(s *span) {
-	if s.Role == facts.Other && s.has("langfuse.observation.metadata.langgraph_node") {
+	if s.Role != facts.Other {
+		return
+	}
+	output := s.str("langfuse.observation.output")
+	switch {
+	case strings.Contains(output, `"tool_call_id"`) && gjson.Get(output, "type").Str == "tool" && gjson.Get(output, "name").Str == s.source.Name():
+		s.Role = facts.Tool
+	case s.has("langfuse.observation.metadata.langgraph_node"):
 		s.Role = facts.Step
 	}
 }

@@ -47,6 +47,9 @@ func readLiteLLM(s *span) {
 		if served := s.str("litellm.provider.model"); served != "" && s.Model == s.str("litellm.model_group") {
 			s.Model, s.Terms.OtherModel = cmp.Or(s.Terms.OtherModel, served), served
 		}
+		if s.contains(attr.Operation, "retrieve_batch") || s.contains("llm.request.type", "retrieve_batch") {
+			s.Traits, s.Terms.Batch = s.Traits|facts.Poll, true
+		}
 		s.Terms.Subscription = strings.EqualFold(s.str("metadata.claude_subscription_usage"), "true")
 		// These have no id, and are numbered by call rather than by choice.
 		s.readFlatRequests("gen_ai.completion.", flatShape{".function_call.id", ".function_call.name", ".function_call.arguments"})

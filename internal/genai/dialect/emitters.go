@@ -74,6 +74,10 @@ func init() {
 		&liveKit,
 		&crewAI,
 		&agno,
+		&ag2,
+		&dspy,
+		&rig,
+		&pipecat,
 		// Providers' clients, and coding agents.
 		&anthropicSDK,
 		&claudeCode,
@@ -83,6 +87,7 @@ func init() {
 		&qwenCode,
 		&opencode,
 		&copilot,
+		&openClaw,
 	}
 	opensRefusal['t'], opensRefusal['e'] = true, true
 	for _, e := range emitters {

@@ -102,7 +102,7 @@ func (s *span) walkObject(object gjson.Result, isRequest bool, depth int) {
 			}
 		case "choices", "candidates", "replies":
 			s.walk(value, false, true, depth+1)
-		case "parts", "content", "message", "output", "generations", "kwargs":
+		case "parts", "content", "message", "output", "generations", "kwargs", "additional_kwargs":
 			if unread {
 				s.walk(value, false, false, depth+1)
 			}

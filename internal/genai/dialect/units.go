@@ -49,7 +49,7 @@ var (
 
 // unitOfName returns the unit that a name counts, if all its words are known. It is never Input or Output.
 func unitOfName(name string) (unit usage.Unit, known bool) {
-	if unit, known = usage.Named(name[strings.LastIndexByte(name, '.')+1:]); known && !unit.IsToken() && unit != usage.Requests {
+	if unit, known = usage.Named(name[strings.LastIndexByte(name, '.')+1:]); known && unit > usage.Reasoning && unit != usage.Requests && (!unit.IsToken() || !strings.Contains(name, ".")) {
 		return unit, true
 	}
 	if strings.HasSuffix(name, "web_search_requests") || strings.HasSuffix(name, "webSearchRequests") {

@@ -134,7 +134,7 @@ var providerNames = func() map[string]usage.Unit {
 	for class, spellings := range map[usage.Unit]string{
 		usage.Input:      "input_tokens prompt_tokens inputTokens promptTokens promptTokenCount prompt_token_count",
 		usage.Output:     "output_tokens completion_tokens outputTokens completionTokens candidatesTokenCount candidates_token_count",
-		usage.CacheRead:  "cached_tokens cache_read cache_read_input_tokens cacheReadInputTokens cachedContentTokens cachedContentTokenCount cached_content_token_count",
+		usage.CacheRead:  "cached_tokens cache_read cache_read_tokens cache_read_input_tokens cacheReadInputTokens cachedContentTokens cachedContentTokenCount cached_content_token_count",
 		usage.CacheWrite: "cache_write_tokens cache_creation cache_creation_input_tokens cacheWriteInputTokens",
 		usage.Reasoning:  "reasoning_tokens reasoning thinking_tokens thoughtsTokens thoughtsTokenCount thoughts_token_count",
 		total:            "total_tokens totalTokens totalTokenCount total_token_count",

@@ -49,7 +49,7 @@ func (c *Call) audit() {
 		c.Outcome, c.Failed, c.Attempts = facts.Rejected, false, nil
 		c.DecidedBy = cmp.Or(c.DecidedBy, answer.DecidedBy)
 	default:
-		c.Uncertain = c.Outcome == facts.Executed && last.has(facts.OddResult)
+		c.Uncertain = c.Outcome == facts.Executed && (last.has(facts.OddResult) || c.mayBeEvent())
 	}
 	if c.Outcome == facts.Executed {
 		c.compareArguments()

@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -223,37 +222,4 @@ func compareIfPolled(m *ModelCall, a, b *Node) int {
 		return 0
 	}
 	return cmp.Compare(b.Usage[usage.Input]+b.Usage[usage.Output], a.Usage[usage.Input]+a.Usage[usage.Output])
-}
-
-// MayRepeat reports whether the call has counts and yet no duration or no operation, as a span that only reports another's usage has.
-func (m *ModelCall) MayRepeat() bool {
-	n := m.Spans[0]
-	isInstant := m.End != 0 && m.End < m.Start+pcommon.Timestamp(time.Millisecond)
-	return m.counts != [2]int64{} && len(m.Spans) == 1 && (isInstant || n.Span.Role == facts.UsageOnly)
-}
-
-// Repeated yields each call that may only repeat the usage of another, and that other.
-func (t *Trace) Repeated(yield func(repeat, other *ModelCall) bool) {
-	if !slices.ContainsFunc(t.ModelCalls, (*ModelCall).MayRepeat) {
-		return
-	}
-	byCounts := map[[2]int64][]*ModelCall{}
-	for _, m := range t.ModelCalls {
-		byCounts[m.counts] = append(byCounts[m.counts], m)
-	}
-	for _, m := range t.ModelCalls {
-		if !m.MayRepeat() {
-			continue
-		}
-		same := byCounts[m.counts]
-		at, _ := slices.BinarySearchFunc(same, m, compareModelCalls)
-		for _, i := range [...]int{at - 1, at + 1} {
-			if i >= 0 && i < len(same) && same[i] != m && !idsDiffer(same[i].ResponseID, m.ResponseID) {
-				if !yield(m, same[i]) {
-					return
-				}
-				break
-			}
-		}
-	}
 }

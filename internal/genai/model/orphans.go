@@ -98,7 +98,9 @@ func (t *Trace) adoptBeside(rollup *Node, calls []*Node, accounts []account) {
 		sum[0], sum[1] = sum[0]+n.ModelCall.counts[0], sum[1]+n.ModelCall.counts[1]
 	}
 	proved := sum == [2]int64{rollup.Usage[usage.Input], rollup.Usage[usage.Output]}
-	if !proved && (rollup.Agent != nil || rollup.Is(facts.Remote)) {
+	// A step with nothing beneath it can have no other usage than theirs.
+	isSummary := rollup.Role == facts.Step && rollup.firstChild == nil
+	if !proved && !isSummary && (rollup.Agent != nil || rollup.Is(facts.Remote)) {
 		return
 	}
 	a := &accounts[rollup.order]

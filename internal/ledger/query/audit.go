@@ -69,20 +69,13 @@ type Audit struct {
 
 // Audit finds what bears on the list of calls.
 func (q *Query) Audit(v *settle.View) *Audit {
-	a := &Audit{query: q, view: v}
-	// A call whose outcome is in doubt may belong in a list that asks for another, so only its group and its tool count here.
-	sel := q.callSelection()
-	sel.Outcomes, sel.Deciders, sel.Tools, sel.OnlyFindings, sel.OnlyDoubtful = nil, nil, nil, false, true
-	counts, conditions := doubtCounts{}, q.conditions()
-	for c := range v.Calls(sel) {
-		if c.Doubts != 0 && q.concerns(c, conditions) {
-			counts.add(c.Doubts, 1)
-			a.Whole |= c.Doubts.If(c.Outcome == 0)
-		}
+	a, counts := &Audit{query: q, view: v}, DoubtCounts{}
+	a.Whole = v.AuditDoubts(q.Selection())
+	for d := range a.Doubtful {
+		counts.Add(d.Doubts, 1)
+		a.Whole |= d.Doubts.If(!d.IsOfCall)
 	}
-	a.Whole |= v.AuditDoubts(sel.Selection)
-	a.Doubts = counts.reasons(a.Whole)
-	a.Warnings = slices.Concat(v.Warnings, q.auditWarnings(v))
+	a.Doubts, a.Warnings = counts.Reasons(a.Whole), slices.Concat(v.Warnings, q.auditWarnings(v))
 	return a
 }
 
@@ -146,26 +139,27 @@ func (a *Audit) callsAfter(last *sqlstore.Call, yield func(*Call) bool) {
 	}
 }
 
-// DoubtfulTraces returns up to so many of the traces whose calls have a doubt, with the first reason of each.
-func (a *Audit) DoubtfulTraces(count int) (doubts []TraceDoubt) {
+// Doubtful yields a TraceDoubt for each doubtful call, and for each sign of one that is not listed.
+func (a *Audit) Doubtful(yield func(TraceDoubt) bool) {
+	// A call whose outcome is in doubt may belong in a list that asks for another, so only its group and its tool count here.
 	sel, conditions := a.query.callSelection(), a.query.conditions()
-	sel.OnlyDoubtful = true
+	sel.Outcomes, sel.Deciders, sel.Tools, sel.OnlyFindings, sel.OnlyDoubtful = nil, nil, nil, false, true
 	for c := range a.view.Calls(sel) {
-		if len(doubts) == count {
-			break
-		}
-		if c.Doubts != 0 && a.query.concerns(c, conditions) {
-			doubts = append(doubts, TraceDoubt{c.TraceID().String(), c.Time.AsTime(), c.Group.Service, c.Doubts.String()})
+		if c.Doubts != 0 && a.query.concerns(c, conditions) &&
+			!yield(TraceDoubt{c.TraceID().String(), c.SpanID.String(), c.Time.AsTime(), c.Group.Service, c.Doubts, c.Outcome != 0}) {
+			return
 		}
 	}
-	return doubts
 }
 
 // TraceDoubt is a doubt about the calls of one trace.
 type TraceDoubt struct {
-	TraceID         string
+	TraceID, SpanID string
 	Time            time.Time
-	Service, Reason string
+	Service         string
+	Doubts          doubt.Set
+	// IsOfCall is false if it is about a call that is not listed.
+	IsOfCall bool
 }
 
 const cursorLayout = "%d-%x-%d-%d"

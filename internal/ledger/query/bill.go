@@ -34,6 +34,10 @@ type Bill struct {
 	Caveats     `json:",inline"`
 
 	Query *Query `json:"-"`
+	// Dimensions has the keys of those that some of the requests have.
+	Dimensions []string `json:"-"`
+	// Unfinished marks a bill that grew too large, and must not be shown.
+	Unfinished bool `json:"-"`
 }
 
 // HasPrices reports whether a request without a cost is worth a mention.
@@ -109,17 +113,16 @@ func (q *Query) Bill(v *settle.View) *Bill {
 	var b *Bill
 	if q.Top > 0 && isExact && slices.Equal(q.By, []string{Trace}) {
 		entries, leftOut := v.Costliest(sel, q.Top)
-		rows := q.addUp(entries)
-		b = q.Grouped().addUp(q.entries(v, nil)).bill(v)
-		b.Rows, b.OtherRows = rows.sorted(), leftOut
+		costliest := q.gather(v, entries, nil).whole()
+		b = q.Grouped().Gather(v, nil).whole()
+		b.Query, b.Rows, b.OtherRows, b.Unfinished = q, costliest.Rows, leftOut, costliest.Unfinished
 	} else {
-		b = q.addUp(q.entries(v, q.By)).bill(v)
+		b = q.Gather(v, nil).whole()
 	}
 	if q.Top > 0 && len(b.Rows) > q.Top {
 		b.Rows, b.OtherRows = b.Rows[:q.Top], b.OtherRows+len(b.Rows)-q.Top
 	}
-	b.Query, b.Prices, b.Closed = q, v.Prices.Digest(), q.closed(v)
-	b.Warnings = slices.Concat(v.Warnings, q.billWarnings(v, b))
+	b.Warnings = slices.Concat(b.Warnings, q.billWarnings(v, b))
 	return b
 }
 
@@ -132,13 +135,34 @@ func (q *Query) entries(v *settle.View, by []string) iter.Seq[*settle.Entry] {
 	return v.Totals(q.Selection(), slices.Contains(keys, Day))
 }
 
-// Requests yields each request that the query selects. One that has negative numbers takes back an earlier one.
-func (q *Query) Requests(v *settle.View) iter.Seq[*settle.Entry] {
+// Used yields what the query selects at the time when it was used, which for an adjustment is not when it is billed.
+// Unless each request is wanted, an entry may be a day's total. One with negative numbers takes back another.
+func (q *Query) Used(v *settle.View, eachRequest bool) iter.Seq[*settle.Entry] {
 	return func(yield func(*settle.Entry) bool) {
-		conditions := q.conditions()
-		for e := range v.Requests(q.Selection()) {
-			if s := subjectOf(e); s.meets(conditions) && !yield(e) {
+		sel, conditions := q.Selection(), q.conditions()
+		send := func(e *settle.Entry) bool {
+			s := subjectOf(e)
+			return !s.meets(conditions) || yield(e)
+		}
+		entries := q.entries(v, []string{Day})
+		if eachRequest {
+			entries = v.Requests(sel)
+		}
+		for e := range entries {
+			if e.Class.UsageMonth == "" && !send(e) {
 				return
+			}
+		}
+		for _, c := range v.Closes {
+			booked := sel
+			booked.From, booked.To = c.Until, c.Until+1
+			for e := range v.Requests(booked) {
+				if e.Class.UsageMonth == "" || e.Request == nil || !sel.Includes(e.Request.UsedAt) {
+					continue
+				}
+				if e.Time = e.Request.UsedAt; !send(e) {
+					return
+				}
 			}
 		}
 	}
@@ -152,16 +176,10 @@ func (q *Query) billWarnings(v *settle.View, b *Bill) (warnings []string) {
 		}
 		return b.Total.Requests != 0 && !slices.Contains(q.Where, facts.Attribute{Key: key})
 	})
-	warnings = unknownKeyWarnings("request", q.unknownKeys(doubted, func(yield func(subject) bool) {
-		for e := range q.unconditional().entries(v, nil) {
-			if !yield(subjectOf(e)) {
-				return
-			}
-		}
-	}))
+	warnings = q.unknownToRequests(v, doubted)
 	if record.IsRealTime(q.From) {
 		timeless := Query{To: record.FirstRealTime, Where: q.Where, Scope: q.Scope}
-		if count := timeless.addUp(timeless.entries(v, nil)).total.Requests; count > 0 {
+		if count := timeless.Gather(v, nil).whole().Total.Requests; count > 0 {
 			warnings = append(warnings, fmt.Sprintf("the period leaves out requests that have no time, or one in 1970: %d", count))
 		}
 	}
@@ -175,4 +193,17 @@ func (q *Query) billWarnings(v *settle.View, b *Bill) (warnings []string) {
 		warnings = append(warnings, v.Prices.Unused()...)
 	}
 	return warnings
+}
+
+// UnknownKeys warns of the keys that the query names, and that no request of its period has.
+func (q *Query) UnknownKeys(v *settle.View) []string { return q.unknownToRequests(v, q.keys()) }
+
+func (q *Query) unknownToRequests(v *settle.View, keys []string) []string {
+	return unknownKeyWarnings("request", q.unknownKeys(keys, func(yield func(subject) bool) {
+		for e := range q.unconditional().entries(v, nil) {
+			if !yield(subjectOf(e)) {
+				return
+			}
+		}
+	}))
 }

@@ -29,17 +29,18 @@ type Reason struct {
 	set doubt.Set
 }
 
-// doubtCounts counts each reason.
-type doubtCounts map[doubt.Set]int64
+// DoubtCounts counts each reason.
+type DoubtCounts map[doubt.Set]int64
 
-func (d doubtCounts) add(doubts doubt.Set, count int64) {
+// Add counts so many more that have the doubts.
+func (d DoubtCounts) Add(doubts doubt.Set, count int64) {
 	for reason := range doubts.All() {
 		d[reason] += count
 	}
 }
 
-// reasons lists them in order, with those about the whole answer. It leaves out what adjustments only take back.
-func (d doubtCounts) reasons(whole doubt.Set) (reasons []Reason) {
+// Reasons lists them in order, with those about the whole answer. It leaves out what adjustments only take back.
+func (d DoubtCounts) Reasons(whole doubt.Set) (reasons []Reason) {
 	for reason := range (^doubt.Set(0)).All() {
 		if count := d[reason]; count > 0 || whole&reason != 0 {
 			reasons = append(reasons, Reason{reason.String(), max(1, count), reason.Message(), reason})

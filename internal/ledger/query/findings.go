@@ -8,7 +8,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
@@ -65,16 +64,7 @@ func (q *Query) LatestFindings(v *settle.View, rule string, count int) []*sqlsto
 	return findings[:min(len(findings), count)]
 }
 
-// DimensionKeys returns the keys of the dimensions that some of the query's requests have, in order.
-func (q *Query) DimensionKeys(v *settle.View) []string {
-	keys, seen, conditions := map[string]bool{}, map[record.Dimensions]bool{}, q.conditions()
-	for e := range q.entries(v, nil) {
-		if s := subjectOf(e); !seen[e.Group.Dimensions] && s.meets(conditions) {
-			seen[e.Group.Dimensions] = true
-			for _, pair := range e.Group.Dimensions.Pairs() {
-				keys[KeyOf(pair.Key)] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(keys))
+// FindingCaveats returns what bears on the counts of findings.
+func (q *Query) FindingCaveats(v *settle.View) Caveats {
+	return Caveats{Doubts: DoubtCounts{}.Reasons(v.AuditDoubts(q.Selection())), Warnings: slices.Concat(v.Warnings, q.UnknownKeys(v))}
 }

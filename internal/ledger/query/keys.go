@@ -53,6 +53,12 @@ func DimensionOf(key string) (name string, isDimension bool) {
 	return strings.TrimPrefix(key, dimensionPrefix), !slices.Contains(BuiltInKeys, key)
 }
 
+// IsOfOwner reports whether a key says whose a span is, so that every request, call and finding on it has the same value.
+func IsOfOwner(key string) bool {
+	_, isDimension := DimensionOf(key)
+	return isDimension || key == Service || key == Agent
+}
+
 // KeyOf is the reverse of DimensionOf.
 func KeyOf(dimension string) string {
 	if slices.Contains(BuiltInKeys, dimension) || strings.HasPrefix(dimension, dimensionPrefix) {
@@ -163,6 +169,8 @@ func (q *Query) selection() (sel sqlstore.Selection, exact bool) {
 		name, isDimension := DimensionOf(c.Key)
 		isContradicted := slices.ContainsFunc(conditions[:i], func(other facts.Attribute) bool { return other.Key == c.Key && other != c })
 		switch {
+		case c.Value == "" && isDimension && !isContradicted:
+			sel.Without = append(sel.Without, name)
 		case c.Value == "" || isContradicted || strings.ContainsRune(c.Value, 0) || !utf8.ValidString(c.Value):
 			exact = false
 		case isDimension:

@@ -30,6 +30,9 @@ type Query struct {
 	// Among, if not nil, has the only traces whose requests count.
 	Among map[pcommon.TraceID]bool
 
+	// MayGrow, if set, is asked now and then whether a bill with so many sums may have more. If not, the bill is Unfinished.
+	MayGrow func(sums int) bool
+
 	// By and Top shape a bill.
 	By  []string
 	Top int

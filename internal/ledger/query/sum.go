@@ -13,77 +13,14 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 )
 
-// cell is the requests of one row and one class. Costs are linear in use, so a cell is priced once.
-type cell struct {
-	cellKey
-	price.Use
-	first First
-}
-
-type cellKey struct {
-	// values are packed, with a NUL after each. No value has one.
-	values string
-	class  *settle.Class
-	// model is set where it is needed to say what is unpriced.
-	provider, model string
-}
-
 // sum is a bill in the making.
 type sum struct {
 	*Query
 	total, adjustments Totals
 	rows               map[string]*Row
-	doubts             doubtCounts
+	doubts             DoubtCounts
 	whole              estimate
 	unpriced           map[Unpriced]int64
-}
-
-func (q *Query) addUp(entries iter.Seq[*settle.Entry]) *sum {
-	s := &sum{Query: q, rows: map[string]*Row{}, doubts: doubtCounts{}, unpriced: map[Unpriced]int64{}}
-	byUnit := slices.Contains(q.keys(), Unit)
-	for _, c := range q.cells(entries) {
-		switch {
-		case c.Use == price.Use{}:
-		case byUnit:
-			for _, p := range lineParts(c.class, c.Use) {
-				if s.wantsUnit(p.line.Unit) {
-					s.add(c, &p)
-				}
-			}
-		default:
-			s.add(c, new(wholePart(c.class, c.Use)))
-		}
-	}
-	return s
-}
-
-func (q *Query) cells(entries iter.Seq[*settle.Entry]) (cells []*cell) {
-	conditions, known := q.conditions(), map[cellKey]*cell{}
-	var packed []byte
-	for e := range entries {
-		s := subjectOf(e)
-		if q.Among != nil && !q.Among[s.trace] || !s.meets(conditions) {
-			continue
-		}
-		packed = packed[:0]
-		for _, key := range q.By {
-			packed = append(append(packed, s.value(key)...), 0)
-		}
-		key := cellKey{values: string(packed), class: e.Class}
-		if !e.Class.Tariff.IsPriced() {
-			key.provider, key.model = e.Group.Provider, e.Group.Model
-		}
-		c := known[key]
-		if c == nil {
-			c = &cell{cellKey: key}
-			known[key], cells = c, append(cells, c)
-		}
-		if c.first.Group == nil || e.Time < c.first.Time {
-			c.first = First{e.Time, e.Group, e.Request}
-		}
-		c.Add(e.Use, 1)
-	}
-	return cells
 }
 
 func (s *sum) wantsUnit(unit string) bool {
@@ -92,7 +29,7 @@ func (s *sum) wantsUnit(unit string) bool {
 
 func (s *sum) add(c *cell, p *part) {
 	s.total.add(p)
-	s.doubts.add(c.class.AllDoubts(), p.Requests)
+	s.doubts.Add(c.class.AllDoubts(), p.Requests)
 	s.whole.add(p)
 	if c.class.UsageMonth != "" {
 		s.adjustments.add(p)
@@ -172,13 +109,33 @@ func (s *sum) sorted() []*Row {
 	return rows
 }
 
-func (s *sum) bill(v *settle.View) *Bill {
-	b := &Bill{Total: s.total, Rows: s.sorted()}
-	if s.adjustments != (Totals{}) {
-		b.Adjustments = &s.adjustments
+// addUp takes cells whose values are those of the query's keys.
+func (q *Query) addUp(cells iter.Seq[*cell]) *sum {
+	s := &sum{Query: q, rows: map[string]*Row{}, doubts: DoubtCounts{}, unpriced: map[Unpriced]int64{}}
+	byUnit := slices.Contains(q.keys(), Unit)
+	for c := range cells {
+		switch {
+		case c.Use == price.Use{}:
+		case byUnit:
+			for _, p := range lineParts(c.class, c.Use) {
+				if s.wantsUnit(p.line.Unit) {
+					s.add(c, &p)
+				}
+			}
+		default:
+			s.add(c, new(wholePart(c.class, c.Use)))
+		}
 	}
-	b.Whole = v.BillDoubts(s.Selection())
-	b.Doubts = s.doubts.reasons(b.Whole)
+	return s
+}
+
+func (s *sum) bill(v *settle.View) *Bill {
+	b := &Bill{Total: s.total, Rows: s.sorted(), Query: s.Query, Prices: v.Prices.Digest(), Closed: s.closed(v)}
+	if s.adjustments != (Totals{}) {
+		b.Adjustments = new(s.adjustments)
+	}
+	b.Warnings, b.Whole = v.Warnings, v.BillDoubts(s.Selection())
+	b.Doubts = s.doubts.Reasons(b.Whole)
 	b.Whole |= b.Total.Doubts & doubt.RecordDamaged // What is missing may belong in any row.
 	for i := range b.Doubts {
 		if b.Doubts[i].set == doubt.Sampled {
@@ -186,7 +143,7 @@ func (s *sum) bill(v *settle.View) *Bill {
 		}
 	}
 	for model, requests := range s.unpriced {
-		if model.Requests = requests; requests > 0 && (v.Prices != nil || s.total.Cost != nil) {
+		if model.Requests = requests; requests > 0 && b.HasPrices() {
 			b.Unpriced = append(b.Unpriced, model)
 		}
 	}

@@ -171,10 +171,12 @@ func (t *Trace) unlisted() (doubts []*Call) {
 	}
 	for _, m := range t.ModelCalls {
 		if until, unlisted := m.AsksForUnlistedCalls(); unlisted {
-			// A log event of the trace or the conversation may list the call.
-			c := add(m.Spans[0])
-			c.open = true
-			c.setTimes(m.Start, until)
+			// A log event of the trace or the conversation may list the call, and so may another trace that has its id.
+			for _, id := range unlistedIDs(m) {
+				c := add(m.Spans[0])
+				c.ID, c.CallID, c.open = idOf(c.ID, id), id, true
+				c.setTimes(m.Start, until)
+			}
 		}
 	}
 	for _, n := range t.Unread {
@@ -183,6 +185,19 @@ func (t *Trace) unlisted() (doubts []*Call) {
 		}
 	}
 	return doubts
+}
+
+// unlistedIDs has one empty id if the requests have none.
+func unlistedIDs(m *model.ModelCall) (ids []string) {
+	for _, r := range m.Requests {
+		if !r.Optional && !r.Ignored && !slices.Contains(ids, r.ID) && len(ids) < maxResults {
+			ids = append(ids, r.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return []string{""}
+	}
+	return ids
 }
 
 // mayGoOn reports whether another trace or log event, at any distance, may say more of the call.
@@ -210,7 +225,7 @@ func (c *Call) AppendKeys(keys []Key) []Key {
 	}
 	if c.CallID != "" {
 		key := c.nearKey(byCallID, 0, c.CallID)
-		if c.isResult {
+		if c.isResult || c.OnlyDoubt {
 			key.Side = 2
 		}
 		keys = append(keys, key)
@@ -253,10 +268,13 @@ func (c *Call) appendFarKeys(keys []Key, id string) []Key {
 func (c *Call) mayJoin(sighting Sighting, by evidence) bool {
 	other, isCall := sighting.(*Call)
 	switch {
-	case !isCall || differ(c.conversation, other.conversation) || c.gap(&other.Origin) > answerWindow:
+	// A sub-agent may have a conversation of its own on its spans, and its parent's in its logs.
+	case !isCall || differ(c.conversation, other.conversation) && (!c.sharesTrace(&other.Origin) || by != byCallID) || c.gap(&other.Origin) > answerWindow:
 		return false
 	case by == byResend:
 		return c.isResendOf(&other.Origin) && c.CallID == other.CallID && c.Outcome == other.Outcome && c.Failed == other.Failed
+	case (c.OnlyDoubt || other.OnlyDoubt) && by == byCallID:
+		return c.OnlyDoubt != other.OnlyDoubt && c.CallID == other.CallID && (isRandom(c.CallID, "") || isPossible(c, other))
 	case c.OnlyDoubt || other.OnlyDoubt:
 		return c.OnlyDoubt != other.OnlyDoubt && c.overlaps(&other.Origin) && (c.onlyInLogs || other.onlyInLogs || c.isDecision || other.isDecision)
 	case c.isResult && other.isResult:

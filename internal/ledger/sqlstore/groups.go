@@ -137,6 +137,8 @@ type Selection struct {
 	Traces []int64
 	// Group has the values that are wanted. Those that are empty may be anything.
 	Group Group
+	// Without has the dimensions that must have no value.
+	Without []string
 	// Doubt, Tier and OnlyUnpriced narrow requests by their class.
 	Doubt, Tier  string
 	OnlyUnpriced bool
@@ -176,7 +178,7 @@ func (sel *Selection) ofTraces(s *statement) {
 // ofGroup adds the conditions on a row's group.
 func (sel *Selection) ofGroup(s *statement) {
 	g := sel.Group
-	if g == (Group{}) {
+	if g == (Group{}) && len(sel.Without) == 0 {
 		return
 	}
 	s.add(" AND r.group_id + 0 IN (SELECT id FROM agent_ledger_groups WHERE TRUE")
@@ -187,6 +189,9 @@ func (sel *Selection) ofGroup(s *statement) {
 	}
 	for _, pair := range g.Dimensions.Pairs() {
 		s.add(" AND "+s.contains("dimensions"), record.Member(pair.Key, pair.Value))
+	}
+	for _, key := range sel.Without {
+		s.add(" AND NOT "+s.contains("dimensions"), strings.TrimSuffix(record.Member(key, ""), `"`))
 	}
 	s.add(")")
 }

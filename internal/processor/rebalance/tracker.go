@@ -28,7 +28,7 @@ type Period struct{ From, To pcommon.Timestamp }
 // Position is how far a partition has been read.
 type Position struct {
 	PartitionID
-	// Next is the offset after the highest so far, and End the latest end of a span.
+	// Next is the offset after the last that was read, and End the latest end of a span.
 	Next uint64
 	End  pcommon.Timestamp
 }
@@ -101,7 +101,8 @@ func (t *Tracker) Read(record Record, now time.Time) {
 		}
 		p.assigned, p.revoked, p.deadline = true, record.Revoked, time.Time{}
 	}
-	p.Next, p.End = max(p.Next, record.Offset+1), max(p.End, end)
+	// Offsets start again in a topic that is made anew, so the highest would hide every jump until they had caught up.
+	p.Next, p.End = record.Offset+1, max(p.End, end)
 }
 
 // Poll finds the partitions that have been lost.

@@ -33,3 +33,15 @@ func TestClockThatIsFarAheadDoesNotSilenceTheFuture(t *testing.T) {
 	tracker.Read(Record{Offset: 1, End: later}, now)
 	assert.False(t, tracker.MayHaveDivided(later, later))
 }
+
+func TestRebalanceIsSeenInATopicThatWasMadeAnew(t *testing.T) {
+	now := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+	tracker := NewTracker(State{Positions: []Position{{Next: 1_000_000}}}, time.Second, time.Minute, now)
+	tracker.Read(Record{Offset: 0, End: timestamp(now)}, now)
+
+	// After a restart, another collector turns out to have read some records.
+	now = now.Add(time.Hour)
+	tracker = NewTracker(*tracker.State(), time.Second, time.Minute, now)
+	tracker.Read(Record{Offset: 50, End: timestamp(now)}, now)
+	assert.True(t, tracker.MayHaveDivided(timestamp(now), timestamp(now)))
+}

@@ -250,7 +250,7 @@ func (t *Terminal) repairs(r *run, before []Finding) {
 	}
 	for i, f := range after {
 		t.line("  %s %s on %s", t.paint(styleOfLevel(f.Rule.Level), string(f.Rule.Level)), t.paint(bold, f.Rule.Name), mention(f.Node))
-		t.line("    %s", f.Facts)
+		t.line("    %s", display.Plain(f.Facts))
 		t.line("    fix:    %s", f.Rule.Fix)
 		switch {
 		case before[i].Repaired:

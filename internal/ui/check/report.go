@@ -13,6 +13,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/doubt"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 )
 
@@ -30,6 +31,8 @@ type Report struct {
 	// Traces are in order of start. They are written one at a time.
 	Traces []*Trace    `json:"-"`
 	Bill   *query.Bill `json:"-"`
+	// Outcomes counts the calls that have each.
+	Outcomes map[string]int `json:"-"`
 	// IsChecked is false if no span is an agent, a model call or a tool in a known dialect.
 	IsChecked bool `json:"-"`
 }
@@ -83,6 +86,8 @@ type Trace struct {
 	Calls        []*query.Call `json:"calls"`
 	Findings     []Finding     `json:"findings"`
 	UnreadSpans  int           `json:"unread_spans,omitzero"`
+	// AuditDoubts are those about its calls, and about calls that it does not list.
+	AuditDoubts doubt.Set `json:"-"`
 }
 
 // Finding is one fault.
@@ -116,7 +121,7 @@ type reporter struct {
 // Check judges every trace that the query selects.
 func (c *Checker) Check() *Report {
 	r := reporter{Checker: c, services: map[string]*Service{}, groups: map[string]*Counts{}, traces: map[string]*Trace{}, unread: unreadByScope{}}
-	r.Summary.Verdicts = map[judge.Verdict]int{}
+	r.Summary.Verdicts, r.Outcomes = map[judge.Verdict]int{}, map[string]int{}
 	for run := range c.runs(c.Query.Selection()) {
 		r.addRun(run)
 	}
@@ -221,6 +226,12 @@ func (r *reporter) addCalls() {
 		r.Summary.Calls++
 		r.service(call.Service).Calls++
 		r.group(call.Values(r.Query.By)).Calls++
+		r.Outcomes[call.Outcome]++
+	}
+	for d := range audit.Doubtful {
+		if t := r.traces[d.TraceID]; t != nil {
+			t.AuditDoubts |= d.Doubts
+		}
 	}
 }
 

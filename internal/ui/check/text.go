@@ -3,8 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
@@ -109,48 +107,12 @@ func (t *Terminal) groups(keys []string, groups []*Group, hasPrices bool) {
 	t.table(len(keys), rows)
 }
 
-// occurrence is one rule's findings in one service.
-type occurrence struct {
-	service, traceID, facts string
-	count, repaired         int
-}
-
-func occurrences(r *Report, rule *rules.Rule) []*occurrence {
-	byService := map[string]*occurrence{}
-	for _, trace := range r.Traces {
-		for _, f := range trace.Findings {
-			if f.Rule != rule.Name {
-				continue
-			}
-			s := byService[f.Service]
-			if s == nil {
-				s = &occurrence{service: f.Service, traceID: trace.TraceID, facts: f.Facts}
-				byService[f.Service] = s
-			}
-			if s.count++; f.Repaired {
-				s.repaired++
-			}
-		}
-	}
-	return slices.SortedFunc(maps.Values(byService), func(a, b *occurrence) int {
-		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.service, b.service))
-	})
-}
-
 func (t *Terminal) findings(r *Report) {
-	found := false
-	for _, level := range [...]rules.Level{rules.Error, rules.Warning} {
-		for _, rule := range rules.All {
-			if rule.Level != level {
-				continue
-			}
-			if seen := occurrences(r, rule); len(seen) > 0 {
-				t.occurrences(rule, seen)
-				found = true
-			}
-		}
+	all := r.ByRule()
+	for _, found := range all {
+		t.occurrences(found)
 	}
-	if !found {
+	if len(all) == 0 {
 		t.line("\nNo findings.")
 		return
 	}
@@ -158,17 +120,18 @@ func (t *Terminal) findings(r *Report) {
 		display.Plural(r.Summary.Errors, "error"), display.Plural(r.Summary.Warnings, "warning"))
 }
 
-func (t *Terminal) occurrences(rule *rules.Rule, seen []*occurrence) {
+func (t *Terminal) occurrences(found *RuleFindings) {
+	rule := found.Rule
 	t.line("\n%s %s", t.paint(styleOfLevel(rule.Level), string(rule.Level)), t.paint(bold, rule.Name))
-	for _, s := range seen[:min(len(seen), maxServicesPerRule)] {
+	for _, s := range found.services[:min(len(found.services), maxServicesPerRule)] {
 		count := display.Plural(s.count, "finding")
 		if s.repaired > 0 {
 			count += ", " + t.paint(cyan, display.Number(s.repaired)+" repaired")
 		}
 		t.line("  %s: %s", display.Name(s.service), count)
-		t.line("    %s %s", s.facts, t.paint(dim, "(trace "+s.traceID+")"))
+		t.line("    %s %s", display.Plain(s.facts), t.paint(dim, "(trace "+s.traceID+")"))
 	}
-	if more := len(seen) - maxServicesPerRule; more > 0 {
+	if more := len(found.services) - maxServicesPerRule; more > 0 {
 		t.line("  and %s; --format json lists all", display.Plural(more, "more service"))
 	}
 	t.line("  fix: %s", rule.Fix)

@@ -82,7 +82,7 @@ func lineRows(lines []*query.Line, width int, hasPrices bool, places int) (rows 
 func LineText(line *query.Line) string {
 	text := display.Decimal(line.Quantity.String()) + " " + line.Unit
 	if line.Rate != nil {
-		text += " at $" + line.Rate.Padded(2) + " per " + display.Number(line.Per)
+		text += " at $" + line.Rate.Padded(2) + " per " + display.Number(line.Per) + " = $" + line.Cost.Padded(2)
 	}
 	return text + " (" + display.Escape(line.Source) + ")"
 }

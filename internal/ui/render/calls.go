@@ -29,7 +29,7 @@ func CallsText(w io.Writer, audit *query.Audit) error {
 		page = page[:1]
 	}
 	for c := range audit.Calls {
-		line := []string{c.Time.Format(time.DateTime), Tool(c), Outcome(c), c.Service, c.Agent, Dimensions(c), c.ID, c.TraceID, strconv.Itoa(c.Attempts)}
+		line := []string{c.Time.Format(time.DateTime), Tool(c), Outcome(c), c.Service, c.Agent, Dimensions(c.Dimensions), c.ID, c.TraceID, strconv.Itoa(c.Attempts)}
 		for i := range line {
 			line[i] = cmp.Or(display.Escape(line[i]), "-")
 		}
@@ -66,11 +66,11 @@ func Outcome(c *query.Call) string {
 	return strings.Join(words, ", ")
 }
 
-// Dimensions lists a call's as KEY=VALUE.
-func Dimensions(c *query.Call) string {
+// Dimensions lists them as KEY=VALUE.
+func Dimensions(values map[string]string) string {
 	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(c.Dimensions)) {
-		pairs = append(pairs, key+"="+c.Dimensions[key])
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, key+"="+values[key])
 	}
 	return strings.Join(pairs, " ")
 }
@@ -98,7 +98,7 @@ func CallsCSV(w io.Writer, audit *query.Audit) error {
 	for c := range audit.Calls {
 		line := []string{
 			c.Time.Format(time.RFC3339), c.Name, c.ID, c.Outcome, strconv.FormatBool(c.Failed), strconv.Itoa(c.Attempts),
-			strconv.FormatBool(c.Doubtful), c.Service, c.Agent, Dimensions(c), c.TraceID, c.AnswerTraceID,
+			strconv.FormatBool(c.Doubtful), c.Service, c.Agent, Dimensions(c.Dimensions), c.TraceID, c.AnswerTraceID,
 			c.DecidedBy, c.MCPServer, c.Arguments, strings.Join(c.Findings, " "), reasons(c.Doubts(), audit.Whole),
 		}
 		for _, name := range dimensions {

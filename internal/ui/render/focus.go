@@ -105,11 +105,19 @@ var focusColumns = []struct {
 	{"x_Doubts", func(r *focusRow) string { return reasons(r.Doubts, r.whole) }},
 }
 
-// Focus writes the bill of a FocusQuery as FOCUS 1.2 CSV. An unpriced request has no faithful row, and is an error.
+// CheckFocus refuses a bill with an unpriced request, which has no faithful row.
+func CheckFocus(b *query.Bill) error {
+	if !slices.ContainsFunc(b.Rows, func(row *query.Row) bool { return row.UnpricedRequests > 0 }) {
+		return nil
+	}
+	const why = "FOCUS needs a cost in every row, and some requests have no price; add it with --prices or ledger prices."
+	return errors.New(strings.Join(slices.Insert(Unpriced(b.Unpriced), 0, why), "\n"))
+}
+
+// Focus writes the bill of a FocusQuery as FOCUS 1.2 CSV.
 func Focus(w io.Writer, b *query.Bill) error {
-	if slices.ContainsFunc(b.Rows, func(row *query.Row) bool { return row.UnpricedRequests > 0 }) {
-		lines := append([]string{"FOCUS needs a cost in every row, and some requests have no price; add it with --prices or ledger prices."}, Unpriced(b.Unpriced)...)
-		return errors.New(strings.Join(lines, "\n"))
+	if err := CheckFocus(b); err != nil {
+		return err
 	}
 	out, line := csv.NewWriter(w), make([]string, len(focusColumns))
 	for i, column := range focusColumns {
