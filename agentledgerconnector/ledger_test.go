@@ -75,6 +75,7 @@ func records(t *testing.T, tenant string) (byEvent map[string][]map[string]any) 
 	sink := new(consumertest.LogsSink)
 	c, err := NewFactory().CreateTracesToLogs(t.Context(), connectortest.NewNopSettings(metadata.Type), config, sink)
 	require.NoError(t, err)
+	require.NoError(t, c.Start(t.Context(), nil))
 	require.NoError(t, c.ConsumeTraces(asTenant(tenant), judged(t, "travel")))
 	require.NoError(t, c.ConsumeTraces(t.Context(), agenttest.Generate(1, agenttest.Options{}).Spans.Traces()))
 	require.Len(t, sink.AllLogs(), 1, "spans that the processor has not seen give no record")
@@ -92,12 +93,12 @@ func records(t *testing.T, tenant string) (byEvent map[string][]map[string]any) 
 
 func TestRecords(t *testing.T) {
 	got := records(t, "a")
-	usage, calls := got[usageEvent], got[attr.CallEvent]
+	usage, calls := got[record.UsageEvent], got[attr.CallEvent]
 	require.Len(t, usage, 2)
 	assert.Equal(t, map[string]any{
 		attr.BillableInput: int64(100), attr.BillableOutput: int64(10), attr.BillableCacheRead: int64(60), attr.BillableReasoning: int64(4),
 		attr.UsageProvider: "openai", attr.UsageModel: "model-1", attr.UsageAgent: "planner", attr.UsageResponseID: "r1",
-		"team": "travel", "tenant": "a", "site": "none", recordID: usage[0][recordID], record.Tenant: `{"tenant":"a"}`,
+		"team": "travel", "tenant": "a", "site": "none", record.IDAttribute: usage[0][record.IDAttribute], record.TenantAttribute: `{"tenant":"#ca978112ca1bbdca"}`,
 	}, usage[0])
 	assert.Equal(t, true, usage[1][attr.UsageMissing])
 	assert.NotContains(t, usage[1], attr.BillableInput)
@@ -112,7 +113,7 @@ func TestRecordIDsRepeatOnlyOnAResend(t *testing.T) {
 	ids := map[any]int{}
 	for _, tenant := range []string{"a", "a", "b"} {
 		for _, row := range slices.Concat(slices.Collect(maps.Values(records(t, tenant)))...) {
-			ids[row[recordID]]++
+			ids[row[record.IDAttribute]]++
 		}
 	}
 	assert.Equal(t, []int{1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2}, slices.Sorted(maps.Values(ids)))
@@ -156,7 +157,7 @@ func (m *meter) sums(name string, labels ...string) map[string]int64 {
 }
 
 func TestMetrics(t *testing.T) {
-	m := newMeter(t, "dimensions: [team]")
+	m := newMeter(t, "{dimensions: [team], new_series_delay: 0s}")
 	for _, team := range []string{"a", "b\xff", "a"} {
 		require.NoError(t, m.ConsumeTraces(t.Context(), judged(t, team)))
 	}
@@ -170,7 +171,7 @@ func TestMetrics(t *testing.T) {
 
 func TestOverflowKeepsTheTotal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := newMeter(t, "{dimensions: [team], cardinality_limit: 4}")
+		m := newMeter(t, "{dimensions: [team], cardinality_limit: 4, new_series_delay: 0s}")
 		for _, team := range []string{"a", "b", "c", "a"} {
 			require.NoError(t, m.ConsumeTraces(t.Context(), judged(t, team)))
 		}
@@ -214,7 +215,7 @@ func TestEventsThatOverflowedAreRecordsOfTheirSpan(t *testing.T) {
 		for _, row := range resource.ScopeLogs().At(0).LogRecords().All() {
 			if row.EventName() == attr.CallEvent {
 				require.Equal(t, chat, row.SpanID())
-				calls[agenttest.Value(row.Attributes(), recordID)] = true
+				calls[agenttest.Value(row.Attributes(), record.IDAttribute)] = true
 			}
 		}
 	}

@@ -1,13 +1,13 @@
 package agentledgersqlexporter
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,8 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/config/configopaque"
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/exporter/exporterhelper"
 	"go.opentelemetry.io/collector/exporter/exportertest"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -25,13 +27,18 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgersqlexporter/internal/metadata"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/source"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tracefile"
 )
 
 func start(t *testing.T, datasource string, retention time.Duration) (exporter.Logs, *observer.ObservedLogs, error) {
 	config, set := NewFactory().CreateDefaultConfig().(*Config), exportertest.NewNopSettings(metadata.Type)
 	config.Datasource, config.Retention = configopaque.String(datasource), retention
+	config.SendingQueue = configoptional.None[exporterhelper.QueueBatchConfig]()
 	core, logged := observer.New(zap.DebugLevel)
 	set.Logger = zap.New(core)
 	require.NoError(t, config.Validate())
@@ -47,22 +54,18 @@ func oneRecord(id string, trace byte, age time.Duration, team string) plog.Logs 
 	row.SetEventName(record.UsageEvent)
 	row.SetTraceID(pcommon.TraceID{trace})
 	row.SetTimestamp(pcommon.NewTimestampFromTime(time.Now().Add(-age)))
-	row.Attributes().PutStr(record.RecordID, id)
+	row.Attributes().PutStr(record.IDAttribute, id)
 	row.Attributes().PutStr("team", team)
+	row.Attributes().PutInt(attr.BillableInput, 100)
 	return logs
 }
 
-// stored returns each record's team, by its id.
-func stored(t *testing.T, path string) map[string]string {
-	db, err := sqlstore.OpenReadOnly(path)
+// billed returns each team's line of the bill.
+func billed(t *testing.T, path, query string) []string {
+	set, err := source.Open([]string{path}, &source.Files{}, tracefile.Options{})
 	require.NoError(t, err)
-	defer db.Close()
-	teams := map[string]string{}
-	require.NoError(t, db.Read(t.Context(), sqlstore.Selection{}, func(r *record.Record) error {
-		teams[r.ID] += record.Pairs(r.Dimensions)["team"]
-		return nil
-	}))
-	return teams
+	defer set.Close()
+	return ledgertest.Lines(ledgertest.Bill(t, settle.NewReader(set, nil), query))
 }
 
 func TestARepeatChangesNothingAndOtherLogsAreNotStored(t *testing.T) {
@@ -72,29 +75,25 @@ func TestARepeatChangesNothingAndOtherLogsAreNotStored(t *testing.T) {
 	require.NoError(t, err)
 	prompt := plog.NewLogs()
 	prompt.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().Attributes().PutStr("prompt", "a secret")
-	for _, logs := range []plog.Logs{oneRecord("1", 1, 0, hostile), oneRecord("1", 1, 0, "other"), prompt, prompt} {
+	for _, logs := range []plog.Logs{oneRecord("1", 1, 0, hostile), oneRecord("1", 1, 0, hostile), prompt, prompt} {
 		require.NoError(t, e.ConsumeLogs(t.Context(), logs))
 	}
-	assert.Equal(t, map[string]string{"1": hostile}, stored(t, path))
+	assert.Equal(t, []string{hostile + ": 1 100/0 $0 1? 0!"}, billed(t, path, "by=team"))
 	assert.FileExists(t, path)
 	assert.Equal(t, 1, logged.FilterMessageSnippet("not ledger records").Len())
 }
 
-func TestRetentionDeletesWholeTraces(t *testing.T) {
+func TestRecordsAreSettledAndPrunedWithNoCommand(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "ledger.db")
 	e, _, err := start(t, path, 0)
 	require.NoError(t, err)
-	const old = 48 * time.Hour
-	for i, r := range []struct {
-		trace byte
-		age   time.Duration
-	}{{1, old}, {2, old}, {2, 0}, {0, old}, {0, 0}} {
-		require.NoError(t, e.ConsumeLogs(t.Context(), oneRecord(strconv.Itoa(i), r.trace, r.age, "a")))
+	for trace, age := range []time.Duration{48 * time.Hour, 0} {
+		require.NoError(t, e.ConsumeLogs(t.Context(), oneRecord("1", byte(trace+1), age, "a")))
 	}
 	_, logged, err := start(t, path, 24*time.Hour)
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { return logged.FilterMessageSnippet("Deleted").Len() > 0 }, time.Minute, 10*time.Millisecond)
-	assert.Equal(t, map[string]string{"1": "a", "2": "a", "4": "a"}, stored(t, path))
+	assert.Equal(t, []string{": 1 100/0 $0 1? 0!", pcommon.TraceID{2}.String() + ": 1 100/0 $0 1? 0!"}, billed(t, path, "by=trace"))
 }
 
 func TestAnAbsentServerIsRetryableAndItsPasswordIsInNoMessage(t *testing.T) {
@@ -103,8 +102,12 @@ func TestAnAbsentServerIsRetryableAndItsPasswordIsInNoMessage(t *testing.T) {
 	require.NoError(t, listener.Close())
 	e, logged, err := start(t, "postgres://user:hunter2@"+listener.Addr().String()+"/ledger", 0)
 	require.NoError(t, err)
-	err = e.ConsumeLogs(t.Context(), oneRecord("1", 1, 0, "a"))
+	// It waits for as long as its caller does.
+	ctx, cancel := context.WithTimeout(t.Context(), 700*time.Millisecond)
+	defer cancel()
+	err = e.ConsumeLogs(ctx, oneRecord("1", 1, 0, "a"))
 	require.Error(t, err)
+	assert.Positive(t, logged.FilterMessageSnippet("Will retry").Len())
 	assert.False(t, consumererror.IsPermanent(err))
 	require.Positive(t, logged.Len())
 	assert.NotContains(t, fmt.Sprint(err, logged.AllUntimed()[0].ContextMap()), "hunter2")
@@ -120,6 +123,8 @@ func TestBadSettings(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 	assert.ErrorContains(t, (&Config{Datasource: "ledger.db", Retention: 90}).Validate(), "retention is 90ns")
+	inMemory := &Config{Datasource: "ledger.db", SendingQueue: configoptional.Some(exporterhelper.NewDefaultQueueConfig())}
+	assert.ErrorContains(t, inMemory.Validate(), "sending_queue::storage is unset")
 }
 
 func TestAFileThatCannotBeALedgerStopsTheStart(t *testing.T) {

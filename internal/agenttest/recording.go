@@ -1,10 +1,14 @@
 package agenttest
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -24,6 +28,10 @@ type Recording struct {
 	Succeeded        *int             `json:"succeeded"`
 	Calls            []map[string]any `json:"calls"`
 	Config           json.RawMessage  `json:"config"`
+	// Cost is in dollars, or "unpriced". Prices names the table that gives it.
+	Cost   string `json:"cost"`
+	OrCost string `json:"or_cost"`
+	Prices string `json:"prices"`
 	// Ledger is what bill and calls give, with the logs beside the file. LogsAlone says that those give its tokens.
 	Ledger    *Recording `json:"ledger"`
 	LogsAlone bool       `json:"logs_alone"`
@@ -44,4 +52,55 @@ func Recordings(directory string) (all []Recording, err error) {
 		return json.Unmarshal(text, &all[len(all)-1])
 	})
 	return all, err
+}
+
+// Sources returns the recording's file, and that of its logs if it has one.
+func (r *Recording) Sources() []string {
+	logs := strings.TrimSuffix(r.Path, ".json") + ".logs.json"
+	if _, err := os.Stat(logs); err == nil {
+		return []string{r.Path, logs}
+	}
+	return []string{r.Path}
+}
+
+// Joined returns what is expected once traces and logs are joined.
+func (r *Recording) Joined() *Recording {
+	joined := *r
+	if l := r.Ledger; l != nil {
+		joined.InputTokens, joined.OutputTokens = cmp.Or(l.InputTokens, r.InputTokens), cmp.Or(l.OutputTokens, r.OutputTokens)
+		joined.CacheReadTokens, joined.CacheWriteTokens = cmp.Or(l.CacheReadTokens, r.CacheReadTokens), cmp.Or(l.CacheWriteTokens, r.CacheWriteTokens)
+		joined.ReasoningTokens, joined.LogsAlone = cmp.Or(l.ReasoningTokens, r.ReasoningTokens), l.LogsAlone
+		if l.Calls != nil || l.CallCount != nil {
+			joined.Calls, joined.CallCount, joined.Succeeded = l.Calls, l.CallCount, l.Succeeded
+		}
+	}
+	return &joined
+}
+
+// WrongCalls says how a list of calls, as JSON has them, differs from what is expected, if it does.
+func (r *Recording) WrongCalls(calls []map[string]any) error {
+	succeeded := 0
+	for _, c := range calls {
+		if c["outcome"] == "executed" && c["failed"] == false {
+			succeeded++
+		}
+	}
+	switch {
+	case r.Succeeded != nil && *r.Succeeded != succeeded:
+		return fmt.Errorf("%d calls succeeded, and not %d", succeeded, *r.Succeeded)
+	case r.CallCount != nil && *r.CallCount != len(calls), r.Calls != nil && len(r.Calls) != len(calls):
+		return fmt.Errorf("there are %d calls", len(calls))
+	}
+	for i, fields := range r.Calls {
+		for field, value := range fields {
+			allowed, isList := value.([]any)
+			if !isList {
+				allowed = []any{value}
+			}
+			if !slices.ContainsFunc(allowed, func(want any) bool { return reflect.DeepEqual(want, calls[i][field]) }) {
+				return fmt.Errorf("call %d has %s %v, and not %v", i, field, calls[i][field], value)
+			}
+		}
+	}
+	return nil
 }

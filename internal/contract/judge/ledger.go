@@ -31,6 +31,14 @@ type factsGroup struct {
 func (w *writer) annotateFacts(encoder *facts.Encoder, earlier bool) {
 	f := factsWriter{writer: w, encoder: encoder, firstArguments: binary.LittleEndian.Uint32(w.host.ID[:])}
 	f.compared = comparedCalls(w.Calls)
+	for _, c := range w.Calls {
+		if c.IsSilent() {
+			if f.followsSilence == nil {
+				f.followsSilence = map[*model.ModelCall]bool{}
+			}
+			f.followsSilence[c.Reader()] = true
+		}
+	}
 	// After a panic too, the encoder must be left empty.
 	defer encoder.Take()
 	for _, group := range w.factsGroups(earlier) {
@@ -78,6 +86,8 @@ type factsWriter struct {
 	firstArguments uint32
 	requests       []facts.ToolRequest
 	compared       map[*model.Node]bool
+	// followsSilence has the model calls whose input is the only record of how a tool ended.
+	followsSilence map[*model.ModelCall]bool
 }
 
 func (f *factsWriter) number(digest uint32) uint32 {
@@ -126,7 +136,7 @@ func (f *factsWriter) add(n *model.Node) {
 		entry.Mark(facts.ArgumentsSame, c.Arguments == facts.Same)
 		entry.Mark(facts.ArgumentsChanged, c.Arguments == facts.Changed)
 	}
-	if m := n.ModelCall; m != nil && !n.Released && m.MayShowUnlistedCalls() {
+	if m := n.ModelCall; m != nil && !n.Released && (m.MayShowUnlistedCalls() || f.followsSilence[m]) {
 		entry.Results = dialect.Results(f.span(n).Span)
 	}
 	f.requests = append(f.requests[:0], n.Requests...)

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -85,7 +86,7 @@ var oddPhrases = []string{
 // readsOddly reports whether a short result reads like a refusal or an error.
 func readsOddly(result string) bool {
 	if len(result) > maxRefusalBytes {
-		return false
+		return len(result) <= maxEnvelopeBytes && hasOddState(result)
 	}
 	result = strings.ToLower(strings.TrimLeft(result, `" `))
 	if strings.HasPrefix(result, "{") {
@@ -102,6 +103,21 @@ func readsOddly(result string) bool {
 		return odd
 	}
 	return result == "error" || strings.HasPrefix(result, "error ") || strings.HasPrefix(result, "blocked") || containsAny(result, oddPhrases...)
+}
+
+// maxEnvelopeBytes has room for a stack trace.
+const maxEnvelopeBytes = 8 << 10
+
+// hasOddState reports whether a result is wrapped, with its content, in an object that says that the call went wrong.
+func hasOddState(result string) bool {
+	if !strings.HasPrefix(result, "{") || !containsAny(result, `"stat`, "rror") {
+		return false
+	}
+	fields := gjson.GetMany(result, "state", "status", "is_error", "isError", "content", "output", "result")
+	isOdd := func(field gjson.Result) bool {
+		return field.Type == gjson.True || matches(refusingValues, field.Str) || matches(failingValues, field.Str)
+	}
+	return slices.ContainsFunc(fields[:4], isOdd) && slices.ContainsFunc(fields[4:], gjson.Result.Exists)
 }
 
 var refusingValues = Patterns{"deny*", "denied*", "block", "blocked*", "reject*", "declined"}

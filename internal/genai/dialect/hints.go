@@ -39,6 +39,8 @@ const (
 	billable
 	// firstOutput says when a stream began.
 	firstOutput
+	// finishReason says why a model stopped.
+	finishReason
 	// unknownCount is an input or output count that is no subset, estimate or sum, in no built-in dialect.
 	unknownCount
 )
@@ -107,6 +109,7 @@ func hintsOf(name string) (hints hint) {
 		permission:   w.has("permission") || w.has("approval") && w.has("tool", "agent"),
 		mayControl:   len(w) == 1 || len(w) == 2 && w.endsIn("outcome") || w[0] == "approval" || w.has("policy"),
 		control:      w[0] == "policy" || w.has("tool", "mcp", "gateway", "proxy", "guard", "guardrail", "guardrails", "hook", "agent", "permission", "security"),
+		finishReason: w.has("finish", "stop") && w.endsIn("reason", "reasons"),
 		billable:     w.isBillable(),
 		firstOutput:  w.has("ttft") || w.has("first") && w.has("token", "chunk") || w.has("completion") && w.has("start"),
 	} {

@@ -71,7 +71,7 @@ func (s *span) describeSpanName(name string) (rows rowSet) {
 // isPlain reports whether no name on a span has to do with GenAI. That holds for most other traffic, which then needs no index.
 func (s *span) isPlain(source ptrace.Span, scope pcommon.InstrumentationScope) bool {
 	for name := range source.Attributes().All() {
-		if info := s.describeName(name); info.rows != (rowSet{}) || info.hints&^(infrastructure|firstOutput) != 0 {
+		if info := s.describeName(name); info.rows != (rowSet{}) || info.hints&^(infrastructure|firstOutput|finishReason) != 0 {
 			return false
 		}
 	}

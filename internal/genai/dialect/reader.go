@@ -77,6 +77,7 @@ func (r *Reader) Read(source ptrace.Span, scope pcommon.InstrumentationScope, in
 	if !s.ignored {
 		s.readDecisions()
 		s.noteIfUnread()
+		s.noteUnreadRequests()
 	}
 	if state := source.TraceState().AsRaw(); state != "" && s.Role != facts.Other {
 		s.Sampling = samplingOf(state)

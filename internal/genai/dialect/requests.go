@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,29 @@ func (s *span) readResponse() {
 			s.readRequests(s.str(key))
 		}
 	}
+}
+
+// requestInPayload matches a request for a tool in any shape of JSON.
+var requestInPayload = regexp.MustCompile(`^\[?\{\s*"(tool[._]?[nN]ame)"\s*:\s*"|"(tool_?[cC]alls)"\s*:\s*\[\s*\{|"type"\s*:\s*"(tool[-_](call|use)|function_call)"`)
+
+// noteUnreadRequests finds, under any key, that a model call with no known requests ended in order to call tools.
+func (s *span) noteUnreadRequests() {
+	if !s.isModelCall() && !s.Is(facts.LooksLikeModel) || s.Is(facts.AsksForTools|facts.Embedding) {
+		return
+	}
+	var stated, asks, shows bool
+	for i := range s.entries {
+		switch e := &s.entries[i]; {
+		case e.hints&finishReason != 0:
+			stated, asks = true, asks || containsAny(e.value.AsString(), toolFinishReasons...)
+		case e.hints&answer != 0 && e.name != outputMessages:
+			// A payload that has a result too is a whole conversation.
+			payload := e.value.Str()
+			shows = shows || containsAny(payload, "tool", "function") && requestInPayload.MatchString(payload) &&
+				!containsAny(payload, "tool_call_id", "tool_result", "tool-result", "srvtoolu_")
+		}
+	}
+	s.Mark(facts.AsksForTools, asks || shows && !stated)
 }
 
 // readRequests finds the requests in a response, in any provider's or framework's shape, unless some are known already.

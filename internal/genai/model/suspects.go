@@ -79,3 +79,16 @@ func (c *Call) mayBeEvent() bool {
 	return c.Request == nil && c.ID == "" && n.Up != nil && n.Up.Role == facts.Tool && n.Up.Scope == n.Scope &&
 		isInstant(n.Start, n.End) && n.Is(facts.Failed) && n.Up.Is(facts.Failed)
 }
+
+// IsSilent reports whether the call has a span that shows neither a result nor a failure.
+func (c *Call) IsSilent() bool {
+	return len(c.Executions) > 0 && c.Outcome == facts.Executed && !c.Failed && !c.Returned
+}
+
+// Reader returns the model call that is given the call's result, or nil.
+func (c *Call) Reader() *ModelCall {
+	if c.Request == nil {
+		return nil
+	}
+	return c.Request.By.next
+}

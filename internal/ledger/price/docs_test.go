@@ -17,7 +17,7 @@ func TestTheDocumentedRate(t *testing.T) {
 	rates := string(regexp.MustCompile("(?s)```json(.*?)```").FindSubmatch(page)[1])
 	for _, table := range []*Table{load(t, rates), load(t, listPrices, rates)} {
 		assert.Empty(t, table.Warnings())
-		r := Request{"anthropic.messages", "claude-sonnet-4-5-20250929", noon, usage.Tokens{3e6, 1e6, 1e6, 1e6}}
+		r := ask("anthropic.messages", "claude-sonnet-4-5-20250929", noon, usage.Tokens{3e6, 1e6, 1e6, 1e6})
 		assert.Equal(t, "17.64", answer(table, r))
 	}
 }

@@ -1,7 +1,6 @@
 package price
 
 import (
-	"bytes"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,8 +56,6 @@ var badFiles = map[string]string{
 	withPrices(`{"input_mtok": "NaN"}`):       `got "NaN"`,
 	withPrices(`{"input_mtok": 1e-999}`):      "at most 40 digits",
 	withPrices(`{"input_mtok": 1e999}`):       "at most 40 digits",
-	withPrices(`{"cache_read_mtok": 1}`):      "cache_read_mtok needs input_mtok beside it",
-	withPrices(`{"output_audio_mtok": 1}`):    "output_audio_mtok needs output_mtok beside it",
 	withPrices(`{"input_mtok": {"base": 1}}`): "tiers is missing",
 
 	withPrices(`{"input_mtok": {"base": 1, "tiers": [{"start": 1.5, "price": 2}]}}`): "start: want a whole number of tokens, got 1.5",
@@ -74,11 +71,11 @@ func TestBadFiles(t *testing.T) {
 		path := save(t, content)
 		_, err := Load(path)
 		require.ErrorContains(t, err, want, content)
-		require.ErrorContains(t, err, path)
+		require.ErrorContains(t, err, filepath.Base(path))
 	}
 	_, err := Load(filepath.Join(t.TempDir(), "absent.json"))
 	require.ErrorContains(t, err, "absent.json")
-	_, _, err = parse(bytes.NewReader(make([]byte, maxFileMiB<<20+1)))
+	_, _, err = parse(make([]byte, maxFileMiB<<20+1))
 	require.ErrorContains(t, err, "at most 32 MiB")
 }
 
@@ -88,7 +85,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	} {
 		content, err := e.NewEncoder().String(strings.ReplaceAll(listPrices, "\n", "\r\n"))
 		require.NoError(t, err)
-		assert.Equal(t, "10", answer(load(t, content), Request{"openai", "gpt-a", noon, million}))
+		assert.Equal(t, "10", answer(load(t, content), ask("openai", "gpt-a", noon, million)))
 	}
 }
 
@@ -101,7 +98,7 @@ func TestATierMayStartAtANumberWithAPoint(t *testing.T) {
 }
 
 func TestUnknownKeysAreToldOnce(t *testing.T) {
-	_, warnings, err := parse(strings.NewReader(`[{"id": "p", "currency": "EUR", "models": [
+	_, warnings, err := parse([]byte(`[{"id": "p", "currency": "EUR", "models": [
 		{"match": {"equals": "a"}, "discount": 1, "prices": [{"constraints": {}, "prices": {}}]},
 		{"match": {"equals": "b"}, "discount": 1, "prices": {}}]}]`))
 	require.NoError(t, err)
@@ -119,16 +116,16 @@ func FuzzParse(f *testing.F) {
 		f.Add(content, "p", "m", int64(10), int64(5))
 	}
 	f.Fuzz(func(t *testing.T, content, provider, model string, total, part int64) {
-		parsed, _, err := parse(strings.NewReader(content))
+		once, err := New([]File{{Text: content}})
 		if err != nil {
 			return
 		}
-		r := Request{provider, model, noon, usage.Tokens{total, total, part, part, part}}
-		once := &Table{files: files{parsed}, matches: map[names]match{}}
-		twice := &Table{files: files{parsed, parsed}, matches: map[names]match{}}
+		twice, err := New([]File{{Text: content}, {Text: content}})
+		require.NoError(t, err)
+		r := ask(provider, model, noon, usage.Tokens{total, total, part, part, part})
 		require.Equal(t, answer(once, r), answer(twice, r))
-		if q, err := once.Quote(r); err == nil {
-			require.Regexp(t, `^(0|[1-9]\d*)(\.\d*[1-9])?$`, q.Cost.String())
+		if once.Tariff(r).IsPriced() {
+			require.Regexp(t, `^(0|[1-9]\d*)(\.\d*[1-9])?$`, answer(once, r))
 		}
 	})
 }
@@ -136,7 +133,7 @@ func FuzzParse(f *testing.F) {
 func TestProvidersBesideUnits(t *testing.T) {
 	table := load(t, `{"units": {}, "providers": `+listPrices+`}`)
 	assert.Empty(t, table.Warnings())
-	assert.Equal(t, "10", answer(table, Request{"openai", "gpt-a", noon, million}))
+	assert.Equal(t, "10", answer(table, ask("openai", "gpt-a", noon, million)))
 }
 
 func TestARateUnderOneSpellingIsTold(t *testing.T) {

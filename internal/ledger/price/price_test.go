@@ -1,6 +1,7 @@
 package price
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/doubt"
 )
 
 // listPrices is made up. A million input tokens cost a sum that tells which entry matched.
@@ -69,13 +71,14 @@ func oneModel(provider, model, prices string) string {
 	return fmt.Sprintf(`[{"id": %q, "models": [{"id": %q, "match": {"equals": %[2]q}, "prices": %s}]}]`, provider, model, prices)
 }
 
+func ask(provider, model string, at time.Time, tokens usage.Tokens) *Request {
+	return &Request{Provider: provider, Model: model, Time: at, Use: Use{Requests: 1, Usage: usage.Usage{Tokens: tokens}}}
+}
+
 // answer returns the cost, or why there is none.
-func answer(table *Table, r Request) string {
-	q, err := table.Quote(r)
-	if err != nil {
-		return err.Error()
-	}
-	return q.Cost.String()
+func answer(table *Table, r *Request) string {
+	tariff := table.Tariff(r)
+	return cmp.Or(tariff.Unpriced, tariff.Cost(r.Use).String())
 }
 
 func TestMatching(t *testing.T) {
@@ -108,11 +111,11 @@ func TestMatching(t *testing.T) {
 		{"ollama", "gpt-a", `no prices for provider "ollama"`},
 		{"", "llama", `the request names no provider, and model "llama" implies none`},
 		{"openai", "", "the request names no model"},
-		{"openai", "listener", `the model is priced by "audio_hours", not by tokens`},
-		{"openai", strings.Repeat("x", maxNameBytes+1), errLongName.Error()},
+		{"openai", "listener", "the model has no input_mtok; if that is free, set it to 0"},
+		{"openai", strings.Repeat("x", maxNameBytes+1), "the provider or the model has a name of more than 1024 bytes"},
 	} {
 		for range 2 {
-			assert.Equal(t, c[2], answer(table, Request{c[0], c[1], noon, million}), "%.40q", c[:2])
+			assert.Equal(t, c[2], answer(table, ask(c[0], c[1], noon, million)), "%.40q", c[:2])
 		}
 	}
 }
@@ -135,7 +138,7 @@ func TestProvidersAsSpansSpellThem(t *testing.T) {
 		negotiated := oneModel(id, "m", `{"input_mtok": 7}`)
 		for _, table := range []*Table{load(t, negotiated), load(t, listPrices, negotiated)} {
 			for _, spelling := range spellings {
-				assert.Equal(t, "7", answer(table, Request{spelling, "m", noon, million}), spelling)
+				assert.Equal(t, "7", answer(table, ask(spelling, "m", noon, million)), spelling)
 			}
 		}
 	}
@@ -164,7 +167,7 @@ func TestLaterFilesWin(t *testing.T) {
 		"a fallback to a rate":        {[]string{listPrices, rate, gateway}, "gateway", "gpt-a", "7"},
 		"a fallback past a rate":      {[]string{listPrices, rate, gateway}, "gateway", "gpt-b", "11"},
 	} {
-		assert.Equal(t, c.want, answer(load(t, c.files...), Request{c.provider, c.model, noon, million}), name)
+		assert.Equal(t, c.want, answer(load(t, c.files...), ask(c.provider, c.model, noon, million)), name)
 	}
 }
 
@@ -182,12 +185,12 @@ func TestPriceInForce(t *testing.T) {
 		{"hourly", "2026-03-01T22:30:00Z", "3"},
 		{"hourly", "2026-03-01T00:59:59Z", "3"},
 		{"hourly", "2026-03-01T01:00:00Z", "1"},
-		{"dated", "1970-01-01T00:00:00Z", errNoTime.Error()},
+		{"dated", "1970-01-01T00:00:00Z", "the price depends on the time, and the request has none"},
 		{"gpt-a", "0001-01-01T00:00:00Z", "10"},
 	} {
 		at, err := time.Parse(time.RFC3339, c[1])
 		require.NoError(t, err)
-		assert.Equal(t, c[2], answer(table, Request{"openai", c[0], at, million}), c)
+		assert.Equal(t, c[2], answer(table, ask("openai", c[0], at, million)), c)
 	}
 }
 
@@ -206,24 +209,23 @@ func TestClassesAndTiers(t *testing.T) {
 		"past two tiers":             {"anthropic", "claude-long", usage.Tokens{6e6}, "54", true},
 		"parts with no price":        {"openai", "gpt-a", usage.Tokens{100, 10, 60, 20, 5}, "0.0012", false},
 		"reasoning, and the request": {"openai", "thinker", usage.Tokens{0, 10, 0, 0, 4}, "0.012032", false},
-		"no tokens":                  {"openai", "gpt-a", usage.Tokens{}, "0", false},
+		"no tokens":                  {"openai", "gpt-a", usage.Tokens{}, "nothing records its tokens", false},
 		"the largest counts":         {"openai", "gpt-a", usage.Tokens{math.MaxInt64, math.MaxInt64}, "276701161105643.27421", false},
 	} {
-		q, err := table.Quote(Request{c.provider, c.model, noon, c.tokens})
-		require.NoError(t, err, name)
-		assert.Equal(t, c.want, q.Cost.String(), name)
-		assert.Equal(t, c.tiered, q.Tiered, name)
+		r := ask(c.provider, c.model, noon, c.tokens)
+		assert.Equal(t, c.want, answer(table, r), name)
+		r.IsSum = true
+		assert.Equal(t, doubt.TierUncertain.If(c.tiered), table.Tariff(r).Doubts, name)
 	}
-	assert.Equal(t, "the cache_write tokens do not fit in the input", answer(table, Request{"", "claude-long", noon, usage.Tokens{10, 0, 6, 5}}))
-	assert.Equal(t, errNegative.Error(), answer(table, Request{"", "claude-long", noon, usage.Tokens{10, -1}}))
+	assert.Equal(t, "its input_tokens are fewer than their parts", answer(table, ask("", "claude-long", noon, usage.Tokens{10, 0, 6, 5})))
 }
 
 func TestAMisspeltKeyIsNotFree(t *testing.T) {
 	table := load(t, oneModel("p", "m", `{"input_mtok": 1, "out_mtok": 2}`))
 	require.Len(t, table.Warnings(), 1)
 	assert.Contains(t, table.Warnings()[0], `prices.json: the unknown price key "out_mtok" is ignored`)
-	assert.Equal(t, "1", answer(table, Request{"p", "m", noon, million}))
-	assert.Equal(t, `the model has no output_mtok, and its key "out_mtok" is unknown`, answer(table, Request{"p", "m", noon, usage.Tokens{1, 1}}))
+	assert.Equal(t, "1", answer(table, ask("p", "m", noon, million)))
+	assert.Equal(t, `the model has no output_mtok, and its key "out_mtok" is unknown`, answer(table, ask("p", "m", noon, usage.Tokens{1, 1})))
 }
 
 func TestSumsAreExact(t *testing.T) {
@@ -233,10 +235,10 @@ func TestSumsAreExact(t *testing.T) {
 	exact := new(big.Rat)
 	for range 2000 {
 		text, count := fmt.Sprintf("%de%d", 1+random.Int64N(1e17), random.IntN(40)-30), 1+random.Int64N(1e12)
-		price, err := parseAmount(value(text), 0)
+		price, err := ParseAmount(text)
 		require.NoError(t, err)
 		before, printed := sum, sum.String()
-		sum = sum.Add(price.times(count))
+		sum = sum.Add(price.Mul(NewAmount(count, 0)))
 		require.Equal(t, printed, before.String(), "a copy changed")
 		require.Equal(t, []int{1, -1, 0}, []int{sum.Cmp(before), before.Cmp(sum), sum.Cmp(sum.Add(Amount{}))})
 
@@ -251,22 +253,20 @@ func TestMatchesAreBounded(t *testing.T) {
 	var workers sync.WaitGroup
 	for worker := range 3 {
 		workers.Go(func() {
-			for i := range maxCachedMatches {
-				assert.Equal(t, "4", answer(table, Request{"anthropic", fmt.Sprint("claude-", worker, i), noon, million}))
+			for i := range maxCached {
+				assert.Equal(t, "4", answer(table, ask("anthropic", fmt.Sprint("claude-", worker, i), noon, million)))
 			}
 		})
 	}
 	workers.Wait()
-	assert.LessOrEqual(t, len(table.matches), maxCachedMatches)
+	assert.LessOrEqual(t, len(table.matches), maxCached)
 }
 
 func BenchmarkQuote(b *testing.B) {
 	table := load(b, listPrices)
-	r := Request{"anthropic.messages", "claude-long-20260131", noon, usage.Tokens{12345, 678, 9000, 1000, 100}}
+	r := ask("anthropic.messages", "claude-long-20260131", noon, usage.Tokens{12345, 678, 9000, 1000, 100})
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := table.Quote(r); err != nil {
-			b.Fatal(err)
-		}
+		table.Tariff(r).Cost(r.Use)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/doubt"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
@@ -76,11 +77,14 @@ func (q *Query) Audit(v *settle.View) *Audit {
 		a.Whole |= d.Doubts.If(!d.IsOfCall)
 	}
 	a.Doubts, a.Warnings = counts.Reasons(a.Whole), slices.Concat(v.Warnings, q.auditWarnings(v))
+	if record.IsRealTime(q.From) {
+		a.Caveats = a.With(damage((&Query{To: record.FirstRealTime, Scope: q.conditions()}).Audit(v).Caveats))
+	}
 	return a
 }
 
 func (q *Query) auditWarnings(v *settle.View) []string {
-	keys := q.Grouped().keys()
+	keys := (&Query{Where: q.Where}).keys()
 	unknown := q.unknownKeys(keys, func(yield func(subject) bool) {
 		for c := range v.Calls(q.unconditional().callSelection()) {
 			if !yield(callSubject(c)) {

@@ -122,7 +122,7 @@ func (q *Query) Bill(v *settle.View) *Bill {
 	if q.Top > 0 && len(b.Rows) > q.Top {
 		b.Rows, b.OtherRows = b.Rows[:q.Top], b.OtherRows+len(b.Rows)-q.Top
 	}
-	b.Warnings = slices.Concat(b.Warnings, q.billWarnings(v, b))
+	b.Caveats = b.With(q.billCaveats(v, b))
 	return b
 }
 
@@ -168,7 +168,8 @@ func (q *Query) Used(v *settle.View, eachRequest bool) iter.Seq[*settle.Entry] {
 	}
 }
 
-func (q *Query) billWarnings(v *settle.View, b *Bill) (warnings []string) {
+// billCaveats are those that come of the question, and of what its period leaves out.
+func (q *Query) billCaveats(v *settle.View, b *Bill) (c Caveats) {
 	// A key that has selected something, or that some row has, is known.
 	doubted := slices.DeleteFunc(q.keys(), func(key string) bool {
 		if slices.Contains(q.By, key) {
@@ -176,10 +177,12 @@ func (q *Query) billWarnings(v *settle.View, b *Bill) (warnings []string) {
 		}
 		return b.Total.Requests != 0 && !slices.Contains(q.Where, facts.Attribute{Key: key})
 	})
-	warnings = q.unknownToRequests(v, doubted)
+	warnings := q.unknownToRequests(v, doubted)
 	if record.IsRealTime(q.From) {
 		timeless := Query{To: record.FirstRealTime, Where: q.Where, Scope: q.Scope}
-		if count := timeless.Gather(v, nil).whole().Total.Requests; count > 0 {
+		left := timeless.Gather(v, nil).whole()
+		c = damage(left.Caveats)
+		if count := left.Total.Requests; count > 0 {
 			warnings = append(warnings, fmt.Sprintf("the period leaves out requests that have no time, or one in 1970: %d", count))
 		}
 	}
@@ -192,7 +195,8 @@ func (q *Query) billWarnings(v *settle.View, b *Bill) (warnings []string) {
 	if v.IsGiven && len(q.Scope) == 0 && b.Total.Requests > 0 && len(b.Closed) == 0 {
 		warnings = append(warnings, v.Prices.Unused()...)
 	}
-	return warnings
+	c.Warnings = warnings
+	return c
 }
 
 // UnknownKeys warns of the keys that the query names, and that no request of its period has.

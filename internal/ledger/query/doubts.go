@@ -84,3 +84,9 @@ func (e *estimate) String() string {
 	}
 	return fmt.Sprintf("The whole is about %.0f requests, %.0f tokens and $%.2f.", e.requests, e.tokens, e.dollars)
 }
+
+// damage keeps, of the caveats about what has no time, the damaged records. Those may belong in any period.
+func damage(timeless Caveats) Caveats {
+	reasons := slices.DeleteFunc(timeless.Doubts, func(r Reason) bool { return r.set != doubt.RecordDamaged })
+	return Caveats{Doubts: reasons, Whole: doubt.RecordDamaged.If(len(reasons) > 0)}
+}

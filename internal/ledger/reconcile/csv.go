@@ -20,7 +20,7 @@ func findHeader(start []byte) (above int, delimiter rune, found bool) {
 		for _, delimiter := range ",;\t|" {
 			reader := csv.NewReader(bytes.NewReader(text))
 			reader.Comma = delimiter
-			if header, err := reader.Read(); err == nil && formatOf(columnsOf(header).has) != nil {
+			if header, err := reader.Read(); err == nil && formatOf(columnsOf(header).has, true) != nil {
 				return above, delimiter, true
 			}
 		}
@@ -63,7 +63,7 @@ func (f *file) readCSV(in *bufio.Reader) error {
 		return err
 	}
 	names := columnsOf(header)
-	format := formatOf(names.has)
+	format := formatOf(names.has, true)
 	var cells []string
 	r := row{isCSV: true, field: func(name string) (string, bool) {
 		if i, present := names[strings.ToLower(name)]; present {

@@ -17,6 +17,8 @@ type format struct {
 	provider string
 	// signs are the fields by which a row is recognised.
 	signs []string
+	// onlyCSV tells a CSV from JSON that has the same names.
+	onlyCSV bool
 	// subject is equal for the formats that state the same thing, and so must not cover the same day.
 	subject string
 	// covers, if set, says which models the report is about.
@@ -43,12 +45,18 @@ const (
 
 func isEmbedding(model string) bool { return strings.Contains(model, "embedding") }
 
+func isCompletion(model string) bool { return !isEmbedding(model) }
+
 // formats are tried in this order.
 var formats = []*format{
 	{
+		name: "OpenAI's completions usage CSV", provider: provider.OpenAI, subject: "completions", onlyCSV: true,
+		signs: []string{"num_model_requests", "input_tokens", "output_tokens"}, covers: isCompletion, read: readOpenAIUsage,
+	},
+	{
 		name: "OpenAI's completions usage", provider: provider.OpenAI, subject: "completions",
 		signs:  []string{"num_model_requests", "input_tokens", "output_tokens"},
-		covers: func(model string) bool { return !isEmbedding(model) }, read: readOpenAIUsage,
+		covers: isCompletion, read: readOpenAIUsage,
 	},
 	{
 		name: "OpenAI's embeddings usage", provider: provider.OpenAI, subject: "embeddings",
@@ -88,9 +96,9 @@ var formats = []*format{
 	},
 }
 
-func formatOf(has func(field string) bool) *format {
+func formatOf(has func(field string) bool, isCSV bool) *format {
 	for _, f := range formats {
-		if !slices.ContainsFunc(f.signs, func(sign string) bool { return !has(sign) }) {
+		if (isCSV || !f.onlyCSV) && !slices.ContainsFunc(f.signs, func(sign string) bool { return !has(sign) }) {
 			return f
 		}
 	}

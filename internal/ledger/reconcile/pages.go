@@ -155,7 +155,7 @@ func jsonRow(raw string, own, bucket map[string]gjson.Result) *row {
 
 func (f *file) addJSON(r *row) error {
 	f.rows++
-	format := formatOf(r.has)
+	format := formatOf(r.has, false)
 	if format == nil {
 		return errUnknownFormat
 	}

@@ -93,7 +93,7 @@ func (t *Trace) call(c *model.Call) *Call {
 		paused: c.Paused || len(c.Executions) > 0 && c.Outcome == facts.Unresolved,
 	}
 	call.sources = spanSources
-	call.Doubts = doubt.OutcomeUncertain.If(c.Uncertain) | doubt.JoinUncertain.If(subject.Ambiguous) | doubt.Sampled.If(subject.Sampling != 0)
+	call.Doubts = doubt.OutcomeUncertain.If(c.Uncertain || isToldOfOddly(c)) | doubt.JoinUncertain.If(subject.Ambiguous) | doubt.Sampled.If(subject.Sampling != 0)
 	asker := subject.Follows()
 	if r := c.Request; r != nil {
 		asker, call.RequestedBy = r.By, r.Span.ID
@@ -112,6 +112,18 @@ func (t *Trace) call(c *model.Call) *Call {
 		call.Provider, call.Model = who.Provider, who.Model
 	}
 	return call
+}
+
+// isToldOfOddly reports whether a tool's span shows no result, and the next model call is given one that reads like a refusal or an error.
+func isToldOfOddly(c *model.Call) bool {
+	if next := c.Reader(); next != nil && c.IsSilent() {
+		for _, n := range next.Spans {
+			if slices.ContainsFunc(n.Results, func(r facts.Result) bool { return r.ID == c.ID && r.Outcome != facts.Executed }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // results returns what the trace's spans were told, or saw decided, of calls that may have begun in another.
@@ -180,7 +192,7 @@ func (t *Trace) unlisted() (doubts []*Call) {
 		}
 	}
 	for _, n := range t.Unread {
-		if t.HasGenAI && !n.Is(facts.LooksLikeModel) {
+		if t.HasGenAI && (!n.Is(facts.LooksLikeModel) || n.Is(facts.AsksForTools) && len(t.Calls) == 0) {
 			add(n)
 		}
 	}

@@ -88,15 +88,18 @@ func (f *Files) read(paths []string, options tracefile.Options) error {
 	return err
 }
 
+// AddRecords takes those of another source.
+func (f *Files) AddRecords(records []*record.Record) { f.records = append(f.records, records...) }
+
 // AddLogs takes the connector's records, and the events that emitters log.
 func (f *Files) AddLogs(logs plog.Logs) {
 	written, others := record.Read(logs)
-	f.records = append(f.records, written...)
+	f.AddRecords(written)
 	if others > 0 {
 		out := record.NewWriter("", f.resolver, nil, client.Metadata{})
 		out.AddEvents(logs)
 		made, _ := record.Read(out.Logs)
-		f.records = append(f.records, made...)
+		f.AddRecords(made)
 	}
 }
 

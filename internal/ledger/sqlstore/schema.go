@@ -53,9 +53,7 @@ func (tx *Tx) migration(version int) string {
 const migrationLock = 0x6167656e746c6467
 
 // Migrate brings the tables up to date, wholly or not at all. That takes a moment however large the ledger is, since settling moves its records.
-func (db *DB) Migrate(ctx context.Context) error { return db.migrateTo(ctx, Version) }
-
-func (db *DB) migrateTo(ctx context.Context, target int) error {
+func (db *DB) Migrate(ctx context.Context) error {
 	return db.write(ctx, func(tx *Tx) error {
 		if tx.postgres {
 			tx.exec("SELECT pg_advisory_xact_lock($1)", migrationLock)
@@ -67,13 +65,13 @@ func (db *DB) migrateTo(ctx context.Context, target int) error {
 		if found == 0 {
 			tx.exec("CREATE TABLE IF NOT EXISTS agent_ledger_schema (version INTEGER PRIMARY KEY)")
 		}
-		for version := found + 1; version <= target && tx.err == nil; version++ {
+		for version := found + 1; version <= Version && tx.err == nil; version++ {
 			if tx.exec(tx.migration(version)); tx.err != nil {
 				return fmt.Errorf("cannot migrate the ledger to version %d: %w", version, tx.err)
 			}
 			tx.exec("INSERT INTO agent_ledger_schema VALUES ($1)", version)
 		}
-		if found == 0 && target > 1 {
+		if found == 0 {
 			tx.exec("DROP TABLE " + movingTable)
 		}
 		return tx.err

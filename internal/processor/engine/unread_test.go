@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 )
 
 func unknownModelCall(number uint64, scope string) agenttest.Spans {
@@ -21,14 +22,17 @@ func unknownModelCall(number uint64, scope string) agenttest.Spans {
 	return agenttest.SpansOf(td)
 }
 
-func TestUnreadSpansLeaveAsTheyCameAndAreToldOf(t *testing.T) {
+func TestUnreadSpansAreWarnedAndToldOf(t *testing.T) {
 	for _, wait := range []time.Duration{0, time.Minute} {
 		bubble(t, fmt.Sprint("non_genai_wait ", wait), func(t *testing.T) {
 			r := start(t, repairing, func(c *Config) { c.Window.NonGenAIWait = wait })
 			sent := append(unknownModelCall(1, "acme"), unknownModelCall(2, "acme")...)
 			r.send(sent)
 			r.send(nonGenAI(3))
-			assert.Subset(t, r.after(5*time.Minute).Canonical(), sent.Canonical())
+			left := r.after(5 * time.Minute).With(attr.Verdict)
+			require.Len(t, left, len(sent))
+			assert.Subset(t, left.Named("ask"), agenttest.Attributes{attr.Verdict: "warned", "acme.input_tokens": int64(100)})
+			assert.Zero(t, left.Bill(), "nothing is guessed")
 			assert.Equal(t, 2, r.metric("spans_unread"))
 			logged := r.logs.FilterField(zap.String("scope", "acme")).All()
 			require.Len(t, logged, 1)

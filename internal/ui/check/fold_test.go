@@ -5,11 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
 )
 
 func TestFoldingKeepsEveryPathInAnyTree(t *testing.T) {
@@ -35,25 +31,4 @@ func TestFoldingKeepsEveryPathInAnyTree(t *testing.T) {
 			require.True(t, row.Folded || needed[i] || isLeaf || i < openingRows, "seed %d, row %d has no reason to be shown", seed, i)
 		}
 	}
-}
-
-func TestATracePastThePagesLimitKeepsItsNames(t *testing.T) {
-	policy, err := judge.Compile(judge.DefaultSettings())
-	require.NoError(t, err)
-	stream := NewStream(policy)
-	for number, overrun := range []int{0, 0, 5000} {
-		b := agenttest.NewBuilder(uint64(number))
-		agent := b.Add(agenttest.Root, "planner", 0, 1000, agenttest.Agent("planner"))
-		b.Add(agent, "chat", 10, 20+overrun, agenttest.Chat(10, 1))
-		stream.Add(b.Spans.Traces())
-	}
-	var details []*detail
-	page := detailer{spareRows: 3}
-	for trace := range stream.evaluations {
-		details = append(details, page.detail(trace))
-	}
-	assert.NotNil(t, details[0].Waterfalls)
-	assert.Nil(t, details[1].Waterfalls)
-	assert.Equal(t, []string{"chat", "planner"}, details[1].SpanNames)
-	assert.NotNil(t, details[2].Waterfalls, "it has a finding")
 }

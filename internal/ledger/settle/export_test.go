@@ -1,0 +1,3 @@
+package settle
+
+func (l *Ledger) SetStepBytes(bytes int) { l.stepBytes = bytes }
