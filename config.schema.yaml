@@ -29,9 +29,11 @@ config:
             type: bool
           keys:
             type: object
-            description: The attribute that holds each fact. Commas separate several.
+            description: The attribute that holds each fact. Commas separate several. Any other unit of genai-prices may be a key too.
             properties:
               agent_name:
+                type: string
+              batch:
                 type: string
               cache_read_tokens:
                 type: string
@@ -39,15 +41,27 @@ config:
                 type: string
               call_id:
                 type: string
+              charge:
+                type: string
               conversation_id:
                 type: string
               cost:
                 type: string
+              decided_by:
+                type: string
+              estimated_cost:
+                type: string
               finish_reason:
+                type: string
+              host:
                 type: string
               input_tokens:
                 type: string
+              mcp_server:
+                type: string
               model:
+                type: string
+              not_usage:
                 type: string
               output_tokens:
                 type: string
@@ -60,6 +74,10 @@ config:
               response:
                 type: string
               response_id:
+                type: string
+              service_tier:
+                type: string
+              speed:
                 type: string
               tool_arguments:
                 type: string
@@ -111,6 +129,10 @@ config:
               from:
                 type: string
                 description: The attribute whose value gives the role. The default is the span's name.
+              ignore:
+                type: slice
+                values:
+                  type: string
               model:
                 type: slice
                 values:
@@ -189,10 +211,6 @@ config:
                 action:
                   type: string
                   enum: [ignore, annotate, repair, drop]
-    remove_duplicate_usage:
-      type: boolean
-      default: false
-      description: Whether repair removes the counts of a duplicate model span, in place of writing zeros. MLflow needs it.
     retry_on_failure:
       type: object
       description: How output is retried.
@@ -236,7 +254,7 @@ config:
       description: The form of a call with several attempts.
     trust_upstream:
       type: bool
-      default: true
+      default: false
       description: Whether agent_contract attributes on incoming spans are believed. If false, they are removed.
     usage_rollup:
       type: string

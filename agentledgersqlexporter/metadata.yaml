@@ -2,6 +2,14 @@ display_name: Agent Ledger SQL Exporter
 type: agent_ledger_sql
 github_project: agentcontractprocessor/agentcontractprocessor
 
+sending_queue:
+  support: has_overrides
+  rationale: A queue acknowledges a record before it is committed, so it is off unless it is given storage.
+  overrides:
+    enabled: false
+    batch:
+      enabled: false
+
 status:
   disable_codecov_badge: true
   class: exporter

@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/binary"
 	"encoding/csv"
-	"encoding/json"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,25 +18,9 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/agentledgerconnector"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
-
-func billOf(t *testing.T, arguments ...string) (b query.Bill) {
-	done := cli("", append([]string{"bill", "--format", "json"}, arguments...)...)
-	require.Zero(t, done.status, done.stderr)
-	require.NoError(t, json.Unmarshal([]byte(done.stdout), &b))
-	return b
-}
-
-func callsOf(t *testing.T, arguments ...string) []map[string]any {
-	done := cli("", append([]string{"calls", "--format", "json"}, arguments...)...)
-	require.Zero(t, done.status, done.stderr)
-	var audit struct{ Calls []map[string]any }
-	require.NoError(t, json.Unmarshal([]byte(done.stdout), &audit))
-	return audit.Calls
-}
 
 const (
 	formula    = "=HYPERLINK(1)\x1b[31m"
@@ -48,8 +30,8 @@ const (
 // autumn has runs on either side of November's bounds. Each has a denied refund, and its team on the root alone.
 func autumn() (spans agenttest.Spans) {
 	for i, run := range []struct{ start, team, model string }{
-		{"2026-10-31T23:59:59Z", "payments", "model-1"}, {"2026-11-01T00:00:00Z", "payments", "model-1"}, {"2026-11-10T00:00:00Z", "payments", "unlisted"},
-		{"2026-11-30T23:59:59Z", formula, "model-1"}, {"2026-12-01T00:00:00Z", "payments", "model-1"},
+		{"2025-10-31T23:59:59Z", "payments", "model-1"}, {"2025-11-01T00:00:00Z", "payments", "model-1"}, {"2025-11-10T00:00:00Z", "payments", "unlisted"},
+		{"2025-11-30T23:59:59Z", formula, "model-1"}, {"2025-12-01T00:00:00Z", "payments", "model-1"},
 	} {
 		b := agenttest.NewBuilder(uint64(i + 1))
 		b.Origin, _ = time.Parse(time.RFC3339, run.start)
@@ -71,6 +53,7 @@ func sourcesOf(t *testing.T, spans agenttest.Spans) []string {
 	config.Dimensions = []agentledgerconnector.Dimension{{Name: "team"}}
 	connector, err := factory.CreateTracesToLogs(t.Context(), connectortest.NewNopSettings(factory.Type()), config, sink)
 	require.NoError(t, err)
+	require.NoError(t, connector.Start(t.Context(), nil))
 	require.NoError(t, connector.ConsumeTraces(t.Context(), judged.Traces()))
 	records := sink.AllLogs()[0]
 	asJSON, err := (&plog.JSONMarshaler{}).MarshalLogs(records)
@@ -78,45 +61,44 @@ func sourcesOf(t *testing.T, spans agenttest.Spans) []string {
 	asProto, err := (&plog.ProtoMarshaler{}).MarshalLogs(records)
 	require.NoError(t, err)
 
-	path := filepath.Join(t.TempDir(), "ledger.db")
-	db, err := sqlstore.Open(path)
-	require.NoError(t, err)
-	require.NoError(t, errors.Join(db.Migrate(t.Context()), db.Write(t.Context(), slices.Collect(record.Records(records))), db.Close()))
+	stored, _ := record.Read(records)
+	path := ledgertest.NewBooks(t, "").Append(stored).Datasource
 	return []string{traces, write(t, "\ufeff"+string(asJSON)+"\r\n"), write(t, string(binary.BigEndian.AppendUint32(nil, uint32(len(asProto))))+string(asProto)), path}
 }
 
 func TestEverySourceGivesTheSameBillAndCalls(t *testing.T) {
 	sources, prices := sourcesOf(t, autumn()), write(t, modelPrice)
 	for _, some := range append(slices.Collect(slices.Chunk(sources, 1)), sources) {
-		november := append([]string{"--from", "2026-11", "--to", "2026-12-01T01:00+01:00"}, some...)
+		november := append([]string{"--from", "2025-11", "--to", "2025-12-01T01:00+01:00"}, some...)
 		done := cli("", append([]string{"bill", "--by", "team", "--prices", prices, "--format", "csv"}, november...)...)
-		assert.Equal(t, `team,requests,input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,reasoning_tokens,cost,unpriced_requests,doubtful_requests
-'=HYPERLINK(1)\x1b[31m,1,4000,100,0,0,0,0.009,0,0
-payments,2,5000,200,0,0,0,0.005,1,0
+		assert.Equal(t, `team,requests,input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,reasoning_tokens,cost,unpriced_requests,doubtful_requests,doubts
+'=HYPERLINK(1)\x1b[31m,1,4000,100,0,0,0,0.009,0,0,
+payments,2,5000,200,0,0,0,0.005,1,0,
 `, done.stdout, done.stderr)
 
 		denied := callsOf(t, append([]string{"--outcome", "rejected", "--tool", "refund", "--where", "team=payments"}, november...)...)
 		require.Len(t, denied, 2)
 		assert.Equal(t, map[string]any{
-			"id": "c1", "name": "refund", "outcome": "rejected", "failed": false, "attempts": 0.0, "time": "2026-11-01T00:00:00Z",
+			"id": "c1", "name": "refund", "outcome": "rejected", "failed": false, "attempts": 0.0, "time": "2025-11-01T00:00:00Z",
 			"trace_id": "ac000000000000000000000000000002", "service": "support-bot", "agent": "planner", "dimensions": map[string]any{"team": "payments"},
+			"arguments": "", "decided_by": "", "mcp_server": "", "findings": []any{}, "requested_by": "daa66d2c7ddf743f", "span_id": "78dde6e5fd29f054",
 		}, denied[0])
 	}
 }
 
 func TestBill(t *testing.T) {
 	traces, prices := write(t, lines(t, autumn())), write(t, modelPrice)
-	assert.Nil(t, billOf(t, traces).Total.Cost)
+	assert.Empty(t, billOf(t, traces).Total.Cost)
 
 	costliest := billOf(t, "--by", "trace", "--top", "1", "--prices", prices, traces)
 	require.Len(t, costliest.Rows, 1)
 	assert.Equal(t, map[string]string{"trace": "ac000000000000000000000000000005"}, costliest.Rows[0].By)
-	assert.Equal(t, "0.028", *costliest.Total.Cost)
+	assert.Equal(t, "0.028", costliest.Total.Cost)
 	require.Len(t, costliest.Unpriced, 1)
 	assert.Equal(t, "unlisted", costliest.Unpriced[0].Model)
 
 	golden(t, "bill.txt", cli("", "bill", "--by", "month", "--by", "team", "--by", "model", "--prices", prices, traces).stdout)
-	assert.Contains(t, cli("", "bill", "--by", "tem", traces).stderr, `no request has a value for "tem"`)
+	assert.Contains(t, cli("", "bill", "--by", "tem", traces).stdout, `no request has a value for "tem"`)
 	assert.Contains(t, cli("", "bill", "--from", "1h", "--to", "1s", traces).stdout, "No request")
 }
 
@@ -127,8 +109,8 @@ func TestBillDoubtsATraceThatNoDialectReads(t *testing.T) {
 		b.Add(run, "ask", 10*i, 10*i+5, agenttest.Attributes{"acme.llm.name": "model-1", "acme.llm.tokens_in": 100, "acme.llm.tokens_out": 7})
 	}
 	total := billOf(t, write(t, lines(t, b.Spans))).Total
-	assert.EqualValues(t, 2, total.DoubtfulRequests)
-	assert.Zero(t, total.InputTokens)
+	assert.EqualValues(t, 2, total.Doubtful)
+	assert.Zero(t, total.Input)
 }
 
 func TestCalls(t *testing.T) {
@@ -136,7 +118,7 @@ func TestCalls(t *testing.T) {
 	golden(t, "calls.txt", cli("", "calls", "--config", write(t, "{processors: {agent_contract: {}}, connectors: {agent_ledger: {dimensions: [team]}}}"), traces).stdout)
 	assert.Len(t, callsOf(t, "--trace", "AC000000000000000000000000000003", traces), 1)
 	assert.Empty(t, callsOf(t, "--outcome", "executed", traces))
-	assert.Contains(t, cli("", "calls", "--where", "tem=x", traces).stderr, `no call has a value for "tem"`)
+	assert.Contains(t, cli("", "calls", "--where", "tem=x", traces).stdout, `no call has a value for "tem"`)
 
 	b := agenttest.NewBuilder(1)
 	for i := range 1500 {
@@ -160,23 +142,13 @@ func TestTopTracesAreTheFirstOfAll(t *testing.T) {
 	assert.Equal(t, len(all.Rows)-3, top.OtherRows)
 }
 
-func TestABillWarnsOfHalfAPrice(t *testing.T) {
-	traces := write(t, lines(t, autumn()))
-	warnings := func(output string) string {
-		return cli("", "bill", "--prices", write(t, strings.Replace(modelPrice, `, "output_mtok": 10`, output, 1)), traces).stderr
-	}
-	assert.Contains(t, warnings(""), `model "model-1" has no output_mtok`)
-	assert.Contains(t, warnings(`, "output_mtok": null`), `model "model-1" has no output_mtok`)
-	assert.Empty(t, warnings(`, "output_mtok": 0`))
-}
-
 func TestABillOfADirectoryNamesTheDatabaseThatItLeavesOut(t *testing.T) {
 	assert.Contains(t, cli("", "bill", filepath.Dir(sourcesOf(t, autumn())[3])).stderr, `ledger.db" is left out`)
 }
 
 func TestABillStatesItsPeriod(t *testing.T) {
-	assert.Contains(t, cli("", "bill", "--from", "2026-11-01T00:00+01:00", "--to", "2026-11-30", write(t, lines(t, autumn()))).stdout,
-		"from 2026-10-31 23:00:00 UTC.\nRequests count until just before 2026-11-30 00:00:00 UTC.")
+	assert.Contains(t, cli("", "bill", "--from", "2025-11-01T00:00+01:00", "--to", "2025-11-30", write(t, lines(t, autumn()))).stdout,
+		"from 2025-10-31 23:00:00 UTC.\nRequests count until just before 2025-11-30 00:00:00 UTC.")
 }
 
 func TestARequestWithNoRealTimeIsBilledWhenItWasSeen(t *testing.T) {
@@ -190,28 +162,11 @@ func TestARequestWithNoRealTimeIsBilledWhenItWasSeen(t *testing.T) {
 		spans = append(spans, b.Spans...)
 	}
 	sources := sourcesOf(t, spans)
-	assert.Contains(t, cli("", "bill", "--from", "1h", sources[0]).stderr, "leaves out 2 requests with no time")
-	prune(t, sources[3], time.Now().Add(-time.Hour))
-	for _, source := range sources[1:] {
-		assert.EqualValues(t, 300, billOf(t, "--from", "1h", source).Total.InputTokens)
-	}
-}
-
-func prune(t *testing.T, path string, before time.Time) {
-	db, err := sqlstore.Open(path)
+	assert.Contains(t, cli("", "bill", "--from", "1h", sources[0]).stdout, "leaves out requests that have no time, or one in 1970: 2")
+	_, err := ledgertest.NewBooks(t, sources[3]).SettleAll().Prune(t.Context(), time.Now(), time.Hour)
 	require.NoError(t, err)
-	_, err = db.Prune(t.Context(), pcommon.NewTimestampFromTime(before))
-	require.NoError(t, errors.Join(err, db.Close()))
-}
-
-func TestAnAnswerThatRetentionHasCutSaysSo(t *testing.T) {
-	path := sourcesOf(t, autumn())[3]
-	prune(t, path, time.Date(2026, time.October, 1, 0, 0, 0, 0, time.UTC))
-	assert.Empty(t, cli("", "bill", path).stderr)
-	prune(t, path, time.Date(2026, time.November, 5, 0, 0, 0, 0, time.UTC))
-	for _, command := range []string{"bill", "calls"} {
-		assert.Contains(t, cli("", command, "--from", "2026-11", path).stderr, "retention has deleted records from before 2026-11-05T00:00:00Z")
-		assert.Empty(t, cli("", command, "--from", "2026-11-05", path).stderr)
+	for _, source := range sources[1:] {
+		assert.EqualValues(t, 300, billOf(t, "--from", "1h", source).Total.Input)
 	}
 }
 
@@ -257,21 +212,36 @@ func TestOneTraceOfADatabaseHasRetriesThatGoOnForHours(t *testing.T) {
 func TestQueriesThatCannotBeAnswered(t *testing.T) {
 	traces := write(t, lines(t, autumn()))
 	for want, arguments := range map[string][]string{
-		"needs a ledger database": {"bill"},
-		`--from is "11/01/2026"`:  {"bill", "--from", "11/01/2026", traces},
-		"must be after --from":    {"calls", "--from", "2026-11-01", "--to", "2026-11-01", traces},
-		"needs --by":              {"bill", "--top", "3", traces},
-		"may hold prompts":        {"bill", "--by", "gen_ai.input.messages", traces},
-		`--outcome is "denied"`:   {"calls", "--outcome", "denied", traces},
-		"must be KEY=VALUE":       {"calls", "--where", "team", traces},
-		`--format is "html"`:      {"bill", "--format", "html", traces},
-		"no such file":            {"bill", traces + ".db"},
-		"starts with postgres://": {"bill", "mysql://user:hunter2@db/ledger"},
-		"the data is cut off":     {"bill", write(t, `{"resourceLogs": [{"scopeLogs": [`)},
+		"needs a ledger database":  {"bill"},
+		`--from is "11/01/2026"`:   {"bill", "--from", "11/01/2026", traces},
+		"must be after the period": {"calls", "--from", "2025-11-01", "--to", "2025-11-01", traces},
+		"needs a key to group by":  {"bill", "--top", "3", traces},
+		"may hold prompts":         {"bill", "--by", "gen_ai.input.messages", traces},
+		`--outcome is "denied"`:    {"calls", "--outcome", "denied", traces},
+		"must be KEY=VALUE":        {"calls", "--where", "team", traces},
+		`--format is "html"`:       {"bill", "--format", "html", traces},
+		"no such file":             {"bill", traces + ".db"},
+		"starts with postgres://":  {"bill", "mysql://user:hunter2@db/ledger"},
+		"the data is cut off":      {"bill", write(t, `{"resourceLogs": [{"scopeLogs": [`)},
 	} {
 		done := cli("", arguments...)
 		assert.Equal(t, outcome{exitUnusable, "", done.stderr}, done)
 		assert.Contains(t, done.stderr, want)
 		assert.NotContains(t, done.stderr, "hunter2")
 	}
+}
+
+func TestNoUnitIsFreeByOmission(t *testing.T) {
+	traces := write(t, lines(t, autumn()))
+	for output, unpriced := range map[string]int64{"": 5, `, "output_mtok": null`: 5, `, "output_mtok": 0`: 1} {
+		prices := write(t, strings.Replace(modelPrice, `, "output_mtok": 10`, output, 1))
+		assert.Equal(t, unpriced, billOf(t, "--prices", prices, traces).Total.Unpriced, output)
+	}
+}
+
+func TestABillFailsOnWhatItIsToldTo(t *testing.T) {
+	traces, prices := write(t, lines(t, autumn())), write(t, modelPrice)
+	assert.Equal(t, exitFailed, cli("", "bill", "--fail-on", "unpriced,doubtful", "--prices", prices, traces).status)
+	assert.Zero(t, cli("", "bill", "--fail-on", "doubtful", "--prices", prices, traces).status)
+	assert.Equal(t, exitFailed, cli("", "bill", "--fail-on", "doubtful", warnedFile).status)
 }

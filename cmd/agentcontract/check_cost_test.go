@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -9,7 +10,6 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
 
 // tieredRates doubles the price of input above 1,000 tokens, and makes it 100 from the year 2000.
@@ -30,29 +30,25 @@ func TestCheckPricesEachRequestAloneAndOnce(t *testing.T) {
 	b.Add(agenttest.Root, "chat", 500, 510, agenttest.Chat(9, 9).With(agenttest.Attributes{"team": "c", attr.Model: "home\x1bmade"}))
 	input += lines(t, b.Spans)
 
-	rates := write(t, tieredRates)
-	r := checkOf(t, input, "--by", "team", "--prices", rates)
-	assert.Equal(t, &check.Costs{Cost: new("0.00424"), UnpricedRequests: 1}, r.Summary.Costs)
-	assert.Equal(t, r.Summary.Costs, r.Services[0].Costs)
-	assert.Equal(t, &check.Costs{Cost: new("0.00123")}, r.Traces[0].Costs)
+	tiered := write(t, tieredRates)
+	r := checkOf(t, input, "--by", "team", "--prices", tiered)
+	assert.Equal(t, "0.00424", r.Summary.Cost)
+	assert.Equal(t, r.Summary, r.Services[0].totals)
+	assert.Equal(t, "0.00123", r.Traces[0].Cost)
 	require.Len(t, r.Groups, 3)
-	for i, want := range []*check.Costs{{Cost: new("0.00123")}, {Cost: new("0.00301")}, {UnpricedRequests: 1}} {
-		assert.Equal(t, want, r.Groups[i].Costs, r.Groups[i].Name)
+	for i, want := range []string{"0.00301", "0.00123", ""} {
+		assert.Equal(t, want, r.Groups[i].Cost, r.Groups[i].By)
 	}
 	require.Len(t, r.Unpriced, 1)
 	assert.Equal(t, "home\x1bmade", r.Unpriced[0].Model)
 
-	text := cli(input, "check", "--by", "team", "--prices", rates, "-").stdout
-	assert.Regexp(t, `(?s)Cost\n  \$0.00424\n.*1 request.*model home\\x1bmade.*\n  a .*\$0.00123 +0\n.*\n  c .* - +1\n`, text)
+	text := cli(input, "check", "--by", "team", "--prices", tiered, "-").stdout
+	assert.Regexp(t, `(?s)Cost\n  \$0.00424\n.*1 request.*model home\\x1bmade.*\n  a .* 0.00123 +0\n  c .* - +1\n`, text)
 	assert.NotContains(t, text, "\x1b")
 
 	negotiated := write(t, `[{"id": "openai", "models": [{"match": {"equals": "model-1"}, "prices": {"input_mtok": 1000, "output_mtok": 0}}]}]`)
-	assert.Equal(t, new("1.23"), checkOf(t, input, "--prices", rates, "--prices", negotiated).Summary.Cost)
-	assert.Regexp(t, `(?s)\$1\.23\n.* \$1\.20 .* \$0\.03 `, cli(input, "check", "--by", "team", "--prices", negotiated, "-").stdout)
-
-	without := cli(input, "check", "--format", "json", "-").stdout
-	assert.NotContains(t, without, "cost")
-	assert.NotContains(t, without, "unpriced")
+	assert.Equal(t, "1.23", checkOf(t, input, "--prices", tiered, "--prices", negotiated).Summary.Cost)
+	assert.Regexp(t, `(?s)\$1\.23\n.* 1\.20 .* 0\.03 `, cli(input, "check", "--by", "team", "--prices", negotiated, "-").stdout)
 }
 
 func TestCheckDoubtsATierThatOnlyATotalReached(t *testing.T) {
@@ -62,7 +58,9 @@ func TestCheckDoubtsATierThatOnlyATotalReached(t *testing.T) {
 	} {
 		b := agenttest.NewBuilder(1)
 		b.Add(agenttest.Root, "work", 0, 10, attributes)
-		assert.Equal(t, &check.Costs{Cost: new("0.01"), CostUncertain: doubts}, checkOf(t, lines(t, b.Spans), "--prices", write(t, tieredRates)).Summary.Costs)
+		r := checkOf(t, lines(t, b.Spans), "--prices", write(t, tieredRates))
+		assert.Equal(t, "0.01", r.Summary.Cost)
+		assert.Equal(t, doubts == 1, slices.Contains(r.reasons(), "tier_uncertain"))
 	}
 }
 

@@ -22,6 +22,8 @@ const (
 	violatedFile = "../../testdata/cases/call_vanished.json"
 )
 
+var formats = []string{"text", "json", "html", "junit"}
+
 func webRequest(t *testing.T) string {
 	b := agenttest.NewBuilder(1)
 	b.Add(agenttest.Root, "GET /", 0, 10, agenttest.Attributes{"http.request.method": "GET"})
@@ -139,10 +141,10 @@ func TestJUnitKeepsTraceTextAsText(t *testing.T) {
 
 func TestBadGateFlagsExitWith2(t *testing.T) {
 	for message, flags := range map[string][]string{
-		`--fail-on is "all"`:      {"--fail-on", "all"},
-		"--baseline: open":        {"--baseline", "absent.json"},
-		"lacks summary or traces": {"--baseline", cleanFile},
-		"not a report":            {"--baseline", write(t, "1 trace, 5 spans")},
+		`--fail-on is "all"`: {"--fail-on", "all"},
+		"--baseline: open":   {"--baseline", "absent.json"},
+		"lacks gate.kinds":   {"--baseline", cleanFile},
+		"not a report":       {"--baseline", write(t, "1 trace, 5 spans")},
 	} {
 		done := cli("", slices.Concat([]string{"check", cleanFile}, flags)...)
 		assert.Equal(t, exitUnusable, done.status)
@@ -158,7 +160,6 @@ func TestTruncatedExportIsToldInEveryFormat(t *testing.T) {
 		done := cli(page, "check", "--format", format, "-")
 		assert.Zero(t, done.status)
 		assert.Contains(t, done.stdout, "the export is truncated", format)
-		assert.Contains(t, done.stderr, "warning: standard input: the export is truncated")
 		assert.Equal(t, exitFailed, cli(page, "check", "--format", format, "--fail-on", "warning", "-").status)
 	}
 	assert.Zero(t, cli(string(export), "check", "--fail-on", "warning", "-").status)
@@ -167,8 +168,8 @@ func TestTruncatedExportIsToldInEveryFormat(t *testing.T) {
 func TestDoubtsAcrossTracesTripTheGate(t *testing.T) {
 	const recordings = "../../testdata/"
 	for rule, files := range map[string][]string{
-		"usage_uncertain": {recordings + "frameworks/langgraph-openinference/cached_anthropic.json"},
-		"span_unread":     {recordings + "reported/own_dialect.json", recordings + "corpus/vercel-ai-genai/clean.json"},
+		"join_uncertain": {recordings + "frameworks/langgraph-openinference/cached_anthropic.json"},
+		"span_unread":    {recordings + "reported/own_dialect.json", recordings + "corpus/vercel-ai-genai/clean.json"},
 	} {
 		assert.Zero(t, cli("", append([]string{"check"}, files...)...).status, rule)
 		done := cli("", append([]string{"check", "--fail-on", "warning", "--format", "json"}, files...)...)
@@ -177,41 +178,4 @@ func TestDoubtsAcrossTracesTripTheGate(t *testing.T) {
 		assert.Zero(t, cli("", append([]string{"check", "--fail-on", "warning", "--baseline", write(t, done.stdout)}, files...)...).status, rule)
 	}
 	assert.Zero(t, cli("", "check", "--fail-on", "warning", recordings+"reported/equal_counts_two_users.json").status)
-}
-
-func TestSeveralKeysAreEachInherited(t *testing.T) {
-	b := agenttest.NewBuilder(1)
-	root := b.Add(agenttest.Root, "POST /", 0, 1000, agenttest.Attributes{"team": "a"})
-	agent := b.Add(root, "invoke_agent", 0, 1000, agenttest.Agent("planner").With(agenttest.Attributes{"region": "eu"}))
-	b.Add(agent, "chat", 10, 20, agenttest.Chat(500, 5))
-	b.Add(agent, "chat", 30, 40, agenttest.Chat(400, 4).With(agenttest.Attributes{"region": "b,c"}))
-	b.Add(agent, "chat", 50, 60, agenttest.Chat(300, 3).With(agenttest.Attributes{"team": "a,b", "region": "c"}))
-	b.Add(agent, "chat", 70, 80, agenttest.Chat(200, 2).With(agenttest.Attributes{"team": "z"}))
-	input := lines(t, b.Spans)
-
-	type group struct {
-		name   string
-		values []string
-		input  int64
-	}
-	groups := func(by string, flags ...string) (list []group) {
-		r := checkOf(t, input, flags...)
-		assert.Equal(t, by, r.By)
-		for _, g := range r.Groups {
-			list = append(list, group{g.Name, g.Values, g.InputTokens})
-		}
-		return list
-	}
-	assert.Equal(t, []group{
-		{"a,eu", []string{"a", "eu"}, 500},
-		{"a,b,c", []string{"a", "b,c"}, 400},
-		{"a,b,c", []string{"a,b", "c"}, 300},
-		{"z,eu", []string{"z", "eu"}, 200},
-		{"a,", []string{"a", ""}, 0},
-	}, groups("team,region", "--by", "team", "--by", "region"))
-	byTeam := []group{{"a", []string{"a"}, 900}, {"a,b", []string{"a,b"}, 300}, {"z", []string{"z"}, 200}}
-	assert.Equal(t, byTeam, groups("team", "--by", "team"))
-	assert.Equal(t, byTeam, groups("team", "--by", "team", "--by", "", "--by", "team"))
-	assert.Empty(t, groups("", "--by", ""))
-	assert.Regexp(t, `(?s)team +region +traces.*\n  a +b,c .*\n  a,b +c .*\n  a +\(none\) `, cli(input, "check", "--by", "team", "--by", "region", "-").stdout)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"flag"
 	"os"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
 
 type outcome struct {
@@ -46,14 +44,6 @@ func lines(t *testing.T, spans agenttest.Spans) string {
 		text = append(append(text, line...), '\n')
 	}
 	return string(text)
-}
-
-func checkOf(t *testing.T, input string, flags ...string) *check.Report {
-	done := cli(input, slices.Concat([]string{"check", "--format", "json", "-"}, flags)...)
-	var r check.Report
-	require.NoError(t, json.Unmarshal([]byte(done.stdout), &r), done.stderr)
-	assert.Equal(t, min(1, len(remaining(&r, rules.Error))), done.status)
-	return &r
 }
 
 // incident has a retried call, one that vanishes, an overrun and tokens that are recorded three times.
@@ -112,11 +102,11 @@ func TestEveryRecordingCanBeShown(t *testing.T) {
 		assert.Contains(t, cli("", "explain", recording.Path).stdout, "trace ", recording.Path)
 	}
 	assert.Contains(t, cli("", append([]string{"check"}, paths...)...).stdout, "By service")
-	assert.Contains(t, cli("", append([]string{"check", "--format", "html"}, paths...)...).stdout, `"waterfalls"`)
+	assert.Contains(t, cli("", append([]string{"check", "--format", "html"}, paths...)...).stdout, "waterfall")
 }
 
 func TestRulesAreListedAndDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/rules.md")
+	page, err := os.ReadFile("../../docs/reference/rules.md")
 	require.NoError(t, err)
 	for _, name := range rules.Names() {
 		assert.Contains(t, cli("", "rules").stdout, name)
@@ -135,8 +125,8 @@ processors:
     rules: {outlives_agent: {action: "${env:OVERRUN}"}}
 `)
 	input := lines(t, incident("search"))
-	assert.Contains(t, remaining(checkOf(t, input, "--config", config, "--processor", "agent_contract"), rules.Error), "outlives_agent")
-	assert.NotContains(t, remaining(checkOf(t, input, "--config", config, "--processor", "agent_contract/lenient"), rules.Error), "outlives_agent")
+	assert.Contains(t, checkOf(t, input, "--config", config, "--processor", "agent_contract").remaining(rules.Error), "outlives_agent")
+	assert.NotContains(t, checkOf(t, input, "--config", config, "--processor", "agent_contract/lenient").remaining(rules.Error), "outlives_agent")
 	assert.Contains(t, cli(input, "repair", "--config", config, "--processor", "agent_contract/lenient", "-").stdout, "planner")
 	assert.Contains(t, cli(input, "check", "--config", config, "-").stderr, "choose one")
 }
@@ -144,7 +134,7 @@ processors:
 func TestUnusableInputExitsWith2(t *testing.T) {
 	good := write(t, lines(t, incident("search")))
 	for message, arguments := range map[string][]string{
-		"needs a file":        {"check"},
+		"needs a ledger":      {"check"},
 		"no such file":        {"repair", "absent.json"},
 		"empty":               {"check", "-"},
 		"line 1":              {"check", write(t, `{"resourceSpans":[{`)},
@@ -173,12 +163,12 @@ func TestProgressShowsOnlyOnLongRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
 		line := progress{out: &out, next: time.Now().Add(progressAfter)}
-		line.show(1e6, 8e6)
+		line.show("read", 1, 8, "MB")
 		line.clear()
 		assert.Empty(t, out.String())
 		time.Sleep(progressAfter)
-		line.show(2e6, 8e6)
+		line.show("read", 2, 8, "MB")
 		line.clear()
-		assert.Equal(t, eraseLine+"read 2 MB of 8 MB (25%)"+eraseLine, out.String())
+		assert.Equal(t, eraseLine+"read 2 MB of 8 (25%)"+eraseLine, out.String())
 	})
 }

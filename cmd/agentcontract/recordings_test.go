@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,107 +12,11 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 )
-
-func TestRecordings(t *testing.T) {
-	recordings, err := agenttest.Recordings("../../testdata")
-	require.NoError(t, err)
-	require.NotEmpty(t, recordings)
-	for _, want := range recordings {
-		t.Run(strings.TrimPrefix(want.Path, "../../testdata/"), func(t *testing.T) {
-			t.Parallel()
-			var flags []string
-			if want.Config != nil {
-				flags = []string{"--config", write(t, `{"processors": {"agent_contract": `+string(want.Config)+`}}`)}
-			}
-			original, err := os.ReadFile(want.Path)
-			require.NoError(t, err)
-			assertReport(t, &want, checkOf(t, string(original), flags...))
-			assertRepair(t, &want, string(original), flags)
-			assertLedger(t, &want, flags)
-		})
-	}
-}
-
-func remaining(r *check.Report, level rules.Level) (names []string) {
-	for _, trace := range r.Traces {
-		for _, f := range trace.Findings {
-			if f.Level == level && !f.Repaired && !slices.Contains(names, f.Rule) {
-				names = append(names, f.Rule)
-			}
-		}
-	}
-	return names
-}
 
 func assertIfGiven[T int | int64](t *testing.T, want *T, got T, what string) {
 	if want != nil {
 		assert.Equal(t, *want, got, what)
-	}
-}
-
-func assertReport(t *testing.T, want *agenttest.Recording, got *check.Report) {
-	assertIfGiven(t, want.InputTokens, got.Summary.InputTokens, "input")
-	assertIfGiven(t, want.OutputTokens, got.Summary.OutputTokens, "output")
-	assertIfGiven(t, want.CacheReadTokens, got.Summary.CacheReadTokens, "cache read")
-	assertIfGiven(t, want.CacheWriteTokens, got.Summary.CacheWriteTokens, "cache write")
-	assertIfGiven(t, want.ReasoningTokens, got.Summary.ReasoningTokens, "reasoning")
-	if want.Errors != nil {
-		assert.ElementsMatch(t, want.Errors, remaining(got, rules.Error))
-	}
-	assert.Subset(t, remaining(got, rules.Warning), want.Warnings)
-	if want.NoOtherWarning {
-		assert.Subset(t, append(want.Warnings, "call_id_missing"), remaining(got, rules.Warning))
-	}
-
-	var calls []map[string]any
-	succeeded := 0
-	for _, trace := range got.Traces {
-		for _, c := range trace.Calls {
-			calls = append(calls, map[string]any{"id": c.ID, "name": c.Name, "outcome": c.Outcome, "failed": c.Failed, "attempts": float64(c.Attempts)})
-			if c.Outcome == "executed" && !c.Failed {
-				succeeded++
-			}
-		}
-	}
-	assertIfGiven(t, want.Succeeded, succeeded, "calls that succeeded")
-	assertCalls(t, want, calls)
-}
-
-// assertLedger gives every source twice.
-func assertLedger(t *testing.T, recording *agenttest.Recording, flags []string) {
-	logs, _ := filepath.Glob(strings.TrimSuffix(recording.Path, ".json") + ".logs.json")
-	want, sources := cmp.Or(recording.Ledger, recording), slices.Repeat(append(logs, recording.Path), 2)
-	assertBill := func(sources []string) {
-		total := billOf(t, slices.Concat(flags, sources)...).Total
-		assertIfGiven(t, want.InputTokens, total.InputTokens, "billed input")
-		assertIfGiven(t, want.OutputTokens, total.OutputTokens, "billed output")
-		if recording.Ledger != nil || recording.NoOtherWarning && len(recording.Warnings)+len(recording.Errors) == 0 {
-			assert.Zero(t, total.DoubtfulRequests)
-		}
-	}
-	if assertBill(sources); want.LogsAlone {
-		assertBill(logs)
-	}
-	if recording.Ledger != nil {
-		assertCalls(t, want, callsOf(t, slices.Concat(flags, sources)...))
-	}
-}
-
-func assertCalls(t *testing.T, want *agenttest.Recording, calls []map[string]any) {
-	assertIfGiven(t, want.CallCount, len(calls), "calls")
-	if want.Calls != nil {
-		require.Len(t, calls, len(want.Calls))
-	}
-	for i, fields := range want.Calls {
-		for field, value := range fields {
-			allowed, isList := value.([]any)
-			if !isList {
-				allowed = []any{value}
-			}
-			assert.Contains(t, allowed, calls[i][field], "call %d, %s", i, field)
-		}
 	}
 }
 
@@ -130,7 +32,7 @@ func assertRepair(t *testing.T, want *agenttest.Recording, original string, flag
 	assertIfGiven(t, want.Spans, len(once.Emitted()), "spans")
 	assertIfGiven(t, want.InputTokens, once.Bill().Input, "billable input")
 	assertIfGiven(t, want.OutputTokens, once.Bill().Output, "billable output")
-	assert.Subset(t, []string{"span_unfinished", "outcome_invalid", "usage_invalid"}, remaining(checkOf(t, repaired, flags...), rules.Error))
+	assert.Subset(t, []string{"span_unfinished", "outcome_invalid", "usage_invalid"}, checkOf(t, repaired, flags...).remaining(rules.Error))
 
 	_, twice := repair(repaired)
 	assert.Equal(t, once.Canonical(), twice.Canonical())
@@ -139,4 +41,89 @@ func assertRepair(t *testing.T, want *agenttest.Recording, original string, flag
 	require.NoError(t, err)
 	_, shuffled := repair(lines(t, spans.Shuffled(rand.New(rand.NewPCG(1, 1)))))
 	assert.Equal(t, once.Canonical(), shuffled.Canonical())
+}
+
+// forEachRecording gives the test the flags that a recording needs.
+func forEachRecording(t *testing.T, test func(t *testing.T, recording *agenttest.Recording, flags []string)) {
+	recordings, err := agenttest.Recordings("../../testdata")
+	require.NoError(t, err)
+	require.NotEmpty(t, recordings)
+	for _, recording := range recordings {
+		t.Run(strings.TrimPrefix(recording.Path, "../../testdata/"), func(t *testing.T) {
+			t.Parallel()
+			var flags []string
+			if recording.Config != nil {
+				flags = []string{"--config", write(t, `{"processors": {"agent_contract": `+string(recording.Config)+`}}`)}
+			}
+			test(t, &recording, flags)
+		})
+	}
+}
+
+func TestRecordings(t *testing.T) {
+	forEachRecording(t, func(t *testing.T, want *agenttest.Recording, flags []string) {
+		original, err := os.ReadFile(want.Path)
+		require.NoError(t, err)
+		assertFindings(t, want, checkOf(t, string(original), flags...))
+		assertRepair(t, want, string(original), flags)
+		assertLedger(t, want, flags)
+		assertCost(t, want, flags)
+	})
+}
+
+func assertFindings(t *testing.T, want *agenttest.Recording, got *report) {
+	if want.Errors != nil {
+		assert.ElementsMatch(t, want.Errors, got.remaining(rules.Error))
+	}
+	assert.Subset(t, got.remaining(rules.Warning), want.Warnings)
+	if want.NoOtherWarning {
+		assert.Subset(t, append(want.Warnings, "call_id_missing"), got.remaining(rules.Warning))
+	}
+	if strings.Contains(want.Path, "/audit/") {
+		return
+	}
+	// All other recordings are healthy in this respect.
+	assert.NotContains(t, got.remaining(rules.Error), rules.RanAfterDenial.Name)
+	assert.NotContains(t, got.remaining(rules.Warning), rules.ArgumentsChanged.Name)
+	for _, c := range got.calls() {
+		assert.Empty(t, c["findings"])
+	}
+}
+
+// assertLedger gives every source twice.
+func assertLedger(t *testing.T, recording *agenttest.Recording, flags []string) {
+	want, sources := recording.Joined(), slices.Repeat(recording.Sources(), 2)
+	assertBill := func(sources []string) totals {
+		b := billOf(t, slices.Concat(flags, sources)...)
+		total := b.Total
+		assertIfGiven(t, want.InputTokens, total.Input, "input")
+		assertIfGiven(t, want.OutputTokens, total.Output, "output")
+		if recording.Ledger != nil && want.InputTokens != nil || recording.NoOtherWarning && len(recording.Warnings)+len(recording.Errors) == 0 {
+			// Where only counts and times show that two traces have one request, that stays a doubt.
+			assert.Subset(t, []string{"join_uncertain"}, b.reasons())
+		}
+		return total
+	}
+	total := assertBill(sources)
+	assertIfGiven(t, want.CacheReadTokens, total.CacheRead, "cache read")
+	assertIfGiven(t, want.CacheWriteTokens, total.CacheWrite, "cache write")
+	assertIfGiven(t, want.ReasoningTokens, total.Reasoning, "reasoning")
+	if want.LogsAlone {
+		assertBill(recording.Sources()[1:])
+	}
+	assert.NoError(t, want.WrongCalls(callsOf(t, slices.Concat(flags, sources)...)))
+}
+
+func assertCost(t *testing.T, want *agenttest.Recording, flags []string) {
+	if want.Cost == "" {
+		return
+	}
+	total := billOf(t, slices.Concat(flags, []string{"--prices", rates}, want.Sources())...).Total
+	told := total.Unpriced+total.Doubtful > 0
+	if want.Cost == "unpriced" {
+		assert.True(t, told || want.OrCost != "" && total.Cost == want.OrCost, total.Cost)
+		return
+	}
+	assert.Equal(t, want.Cost, total.Cost)
+	assert.False(t, told)
 }

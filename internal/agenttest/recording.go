@@ -28,10 +28,9 @@ type Recording struct {
 	Succeeded        *int             `json:"succeeded"`
 	Calls            []map[string]any `json:"calls"`
 	Config           json.RawMessage  `json:"config"`
-	// Cost is in dollars, or "unpriced". Prices names the table that gives it.
+	// Cost is in dollars by priced/rates.json, or "unpriced". OrCost is right too.
 	Cost   string `json:"cost"`
 	OrCost string `json:"or_cost"`
-	Prices string `json:"prices"`
 	// Ledger is what bill and calls give, with the logs beside the file. LogsAlone says that those give its tokens.
 	Ledger    *Recording `json:"ledger"`
 	LogsAlone bool       `json:"logs_alone"`

@@ -6,6 +6,8 @@ package metadata
 
 import (
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/configoptional"
+	"go.opentelemetry.io/collector/exporter/exporterhelper"
 )
 
 var (
@@ -16,3 +18,11 @@ var (
 const (
 	LogsStability = component.StabilityLevelAlpha
 )
+
+// NewDefaultSendingQueueConfig returns the sending queue default declared in metadata.yaml.
+func NewDefaultSendingQueueConfig() configoptional.Optional[exporterhelper.QueueBatchConfig] {
+	cfg := exporterhelper.NewDefaultQueueConfig()
+	batchCfg := *cfg.Batch.GetOrInsertDefault()
+	cfg.Batch = configoptional.Default(batchCfg)
+	return configoptional.Default(cfg)
+}

@@ -9,16 +9,16 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/frameworks/catalog"
 )
 
-// The findings that say why tokens, or calls, may not be the true ones.
+// The findings and doubts that say why tokens, or calls, may not be the true ones.
 var (
-	tokenDoubts = []string{"usage_missing", "usage_uncertain", "span_unread", "repeated_requests"}
-	callDoubts  = []string{"call_unresolved", "call_without_span", "span_unread", "parent_missing"}
+	tokenDoubts = []string{"usage_missing", "usage_uncertain", "span_unread", "usage_unread", "usage_repeated", "join_uncertain"}
+	callDoubts  = []string{"call_unresolved", "call_without_span", "span_unread", "parent_missing", "calls_unread", "outcome_uncertain"}
 )
 
 // Difference is how a report departs from the truth. It is zero if they agree.
 type Difference struct {
 	What string
-	// ToldBy is the rule whose finding says why, if there is one.
+	// ToldBy is the rule or the doubt that says why, if there is one.
 	ToldBy string
 }
 
@@ -30,11 +30,11 @@ type Verdict struct {
 
 // Compare returns the verdict on a report.
 func Compare(r Report, truth catalog.Truth) (v Verdict) {
-	var input, output int64
+	var calls []Call
+	input, output := r.Summary.Input, r.Summary.Output
 	fired := map[string]bool{"span_unread": len(r.Unread) > 0}
 	for _, trace := range r.Traces {
-		input, output = input+trace.Input, output+trace.Output
-		fired["repeated_requests"] = fired["repeated_requests"] || trace.Repeated > 0
+		calls = append(calls, trace.Calls...)
 		for _, f := range trace.Findings {
 			if f.Level == "error" && !fired[f.Rule] {
 				v.Errors = append(v.Errors, f.Rule)
@@ -42,13 +42,15 @@ func Compare(r Report, truth catalog.Truth) (v Verdict) {
 			fired[f.Rule] = true
 		}
 	}
+	for _, d := range r.Doubts {
+		fired[d.Reason] = true
+	}
 	firstFired := func(rules []string) string {
 		if i := slices.IndexFunc(rules, func(rule string) bool { return fired[rule] }); i >= 0 {
 			return rules[i]
 		}
 		return ""
 	}
-	calls := settled(r.Traces)
 	if input != truth.Input || output != truth.Output {
 		v.Tokens = Difference{fmt.Sprintf("tokens %d/%d for %d/%d", input, output, truth.Input, truth.Output), firstFired(tokenDoubts)}
 		// Where a resumed run leaves no span, the pause is all that can tell of its tokens.
@@ -79,17 +81,6 @@ func (v Verdict) Outcome(healthy bool) (explained string, problem error) {
 		problem = errors.Join(problem, fmt.Errorf("the errors %v in a healthy run", v.Errors))
 	}
 	return strings.Join(told, "; "), problem
-}
-
-// settled lists the calls, without a pause that a later trace answers.
-func settled(traces []Trace) (calls []Call) {
-	for _, trace := range traces {
-		for _, call := range trace.Calls {
-			calls = slices.DeleteFunc(calls, func(c Call) bool { return c.paused() && c.Name == call.Name })
-		}
-		calls = append(calls, trace.Calls...)
-	}
-	return calls
 }
 
 // sameCalls reports whether each true call has one reported call, and none is left over.

@@ -3,8 +3,10 @@ package verdict
 
 // Report is the part of the CLI's JSON report that is compared.
 type Report struct {
-	Traces []Trace
-	Unread []Unread
+	Summary Tokens
+	Doubts  []Doubt
+	Traces  []Trace
+	Unread  []Unread
 }
 
 // Unread is a scope whose spans were not read.
@@ -13,11 +15,8 @@ type Unread struct{ Scope string }
 // Trace is one trace of a report.
 type Trace struct {
 	ID       string `json:"trace_id"`
-	Input    int64  `json:"input_tokens"`
-	Output   int64  `json:"output_tokens"`
 	Calls    []Call
 	Findings []Finding
-	Repeated int `json:"repeated_requests"`
 }
 
 // Call is a tool call as it was reported.
@@ -28,3 +27,12 @@ type Call struct {
 
 // Finding is a rule that fired.
 type Finding struct{ Rule, Level string }
+
+// Tokens are those of the whole report.
+type Tokens struct {
+	Input  int64 `json:"input_tokens"`
+	Output int64 `json:"output_tokens"`
+}
+
+// Doubt is one of the report's.
+type Doubt struct{ Reason string }

@@ -28,7 +28,7 @@ func (s *span) readResponse() {
 }
 
 // requestInPayload matches a request for a tool in any shape of JSON.
-var requestInPayload = regexp.MustCompile(`^\[?\{\s*"(tool[._]?[nN]ame)"\s*:\s*"|"(tool_?[cC]alls)"\s*:\s*\[\s*\{|"type"\s*:\s*"(tool[-_](call|use)|function_call)"`)
+var requestInPayload = regexp.MustCompile(`^\[?\{\s*"(tool[._]?[nN]ame)"\s*:\s*"|"(tool_?[cC]alls?)"\s*:\s*\[?\s*\{|"type"\s*:\s*"(tool[-_](call|use)|function_call)"`)
 
 // noteUnreadRequests finds, under any key, that a model call with no known requests ended in order to call tools.
 func (s *span) noteUnreadRequests() {
@@ -40,11 +40,18 @@ func (s *span) noteUnreadRequests() {
 		switch e := &s.entries[i]; {
 		case e.hints&finishReason != 0:
 			stated, asks = true, asks || containsAny(e.value.AsString(), toolFinishReasons...)
+		case e.hints&answer != 0 && strings.Contains(e.name, ".tool_calls."):
+			asks = true
 		case e.hints&answer != 0 && e.name != outputMessages:
 			// A payload that has a result too is a whole conversation.
 			payload := e.value.Str()
 			shows = shows || containsAny(payload, "tool", "function") && requestInPayload.MatchString(payload) &&
 				!containsAny(payload, "tool_call_id", "tool_result", "tool-result", "srvtoolu_")
+		}
+	}
+	for _, event := range s.source.Events().All() {
+		for name, value := range event.Attributes().All() {
+			asks = asks || s.describeName(name).hints&finishReason != 0 && containsAny(value.Str(), toolFinishReasons...)
 		}
 	}
 	s.Mark(facts.AsksForTools, asks || shows && !stated)

@@ -70,22 +70,22 @@ func TestClassesGoByTheFirstEvidence(t *testing.T) {
 		doubt         facts.Doubt
 		unread        bool
 	}{
-		"the conventions":                  {attributes: claude.With(attrs{reasoning: 3}), input: 100, output: 10},
-		"a part larger than its whole":     {attributes: attrs{cache: 400, reasoning: 30}, input: 500, output: 40},
-		"a total that needs the cache":     {attributes: attrs{cache: 40, total: 150}, input: 140, output: 10},
-		"a total that needs the reasoning": {attributes: attrs{reasoning: 3, total: 113}, input: 100, output: 13},
-		"a total that needs both":          {attributes: attrs{cache: 40, reasoning: 3, total: 153}, input: 140, output: 13},
-		"thoughts that only a total shows": {attributes: gemini.With(attrs{total: 140}), input: 100, output: 40},
-		"a total that fits no reading":     {attributes: attrs{cache: 40, total: 117}, input: 100, output: 10, doubt: facts.TotalDiffers},
-		"other counts that differ":         {attributes: attrs{"acme.summary.input_tokens": 40, "acme.summary.output_tokens": 4}, input: 100, output: 10, unread: true},
-		"other counts that agree":          {attributes: attrs{"acme.input_tokens": 60, "acme.output_tokens": 10}, input: 100, output: 10},
-		"subsets":                          {attributes: attrs{"acme.input_tokens.audio": 40, "acme.output_tokens.audio": 4}, input: 100, output: 10},
-		"thoughts in an unknown payload":   {attributes: gemini.With(attrs{"acme.response": `{"thoughtsTokenCount":8}`}), input: 100, output: 10, unread: true},
-		"a habit":                          {scope: "agent_framework 1.23.1", attributes: claude, input: 140, output: 10},
-		"a habit against a plain total":    {scope: "agent_framework 1.9", attributes: claude.With(attrs{total: 110}), input: 140, output: 10},
-		"a habit that has ended":           {scope: "agent_framework 1.24.0", attributes: claude, input: 100, output: 10},
-		"a habit with another provider":    {scope: "agent_framework", attributes: attrs{attr.Provider: "openai", cache: 40}, input: 100, output: 10},
-		"a habit that hides the part":      {scope: "gemini-cli", attributes: gemini, input: 100, output: 10, doubt: facts.MayOmitReasoning},
+		"the conventions":                   {attributes: claude.With(attrs{reasoning: 3}), input: 100, output: 10},
+		"a part larger than its whole":      {attributes: attrs{cache: 400, reasoning: 30}, input: 500, output: 40},
+		"a total that needs the cache":      {attributes: attrs{cache: 40, total: 150}, input: 140, output: 10},
+		"a total that needs the reasoning":  {attributes: attrs{reasoning: 3, total: 113}, input: 100, output: 13},
+		"a total that needs both":           {attributes: attrs{cache: 40, reasoning: 3, total: 153}, input: 140, output: 13},
+		"thoughts that only a total shows":  {attributes: gemini.With(attrs{total: 140}), input: 100, output: 40},
+		"a total that fits no reading":      {attributes: attrs{cache: 40, total: 117}, input: 100, output: 10, doubt: facts.TotalDiffers},
+		"other counts that differ":          {attributes: attrs{"acme.summary.input_tokens": 40, "acme.summary.output_tokens": 4}, input: 100, output: 10, unread: true},
+		"other counts that agree":           {attributes: attrs{"acme.input_tokens": 100, "acme.output_tokens": 10}, input: 100, output: 10},
+		"subsets with a price of their own": {attributes: attrs{"acme.input_tokens.audio": 40, "acme.output_tokens.audio": 4}, input: 100, output: 10, unread: true},
+		"thoughts in an unknown payload":    {attributes: gemini.With(attrs{"acme.response": `{"thoughtsTokenCount":8}`}), input: 100, output: 10, unread: true},
+		"a habit":                           {scope: "agent_framework 1.23.1", attributes: claude, input: 140, output: 10},
+		"a habit against a plain total":     {scope: "agent_framework 1.9", attributes: claude.With(attrs{total: 110}), input: 140, output: 10},
+		"a habit that has ended":            {scope: "agent_framework 1.24.0", attributes: claude, input: 100, output: 10},
+		"a habit with another provider":     {scope: "agent_framework", attributes: attrs{attr.Provider: "openai", cache: 40}, input: 100, output: 10},
+		"a habit that hides the part":       {scope: "gemini-cli", attributes: gemini, input: 100, output: 10, doubt: facts.MayOmitReasoning},
 	} {
 		got, _ := read("chat", test.scope, agenttest.Chat(100, 10).With(test.attributes))
 		tokens := got.Tokens()

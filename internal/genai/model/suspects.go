@@ -92,3 +92,9 @@ func (c *Call) Reader() *ModelCall {
 	}
 	return c.Request.By.next
 }
+
+// EndsUnheard reports whether a silent call's span has its arguments, so that a result would have been recorded too,
+// and no model call follows it. A run that stops to ask for approval leaves such a span.
+func (c *Call) EndsUnheard() bool {
+	return c.IsSilent() && c.Request != nil && c.Reader() == nil && c.latest.arguments != 0
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/budget"
 	. "github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 )
@@ -39,6 +40,8 @@ func TestBadFiles(t *testing.T) {
 	}
 }
 
+var claude = price.File{Name: "claude", Text: `[{"id": "anthropic", "models": [{"match": {"equals": "claude-1"}, "prices": {"input_mtok": 1, "output_mtok": 1}}]}]`}
+
 func TestStandings(t *testing.T) {
 	budgets, err := read(t, "\ufeff- {name: a, where: {team: a, provider: OpenAI}, monthly_usd: 50}\r\n- {name: all, monthly_usd: 1e3}\r\n- {name: typo, where: {team: x}, monthly_usd: 1}")
 	require.NoError(t, err)
@@ -47,8 +50,8 @@ func TestStandings(t *testing.T) {
 	for day := -5; day <= 10; day++ {
 		rig.Send(Run(uint64(day+6), Day(4, day), "a", agenttest.Usage(1e6, 0)))
 	}
-	rig.Emit(query.Timestamp(Day(4, 1)), "claude_code.api_request", agenttest.Attributes{"model": "model-1", "input_tokens": 1e6, "output_tokens": 0})
-	require.NoError(t, FromScratch(rig.Records, Table(t, Prices(1, 1, "model-1"))).Read(t.Context(), func(v *settle.View) error {
+	rig.Emit(query.Timestamp(Day(4, 1)), "claude_code.api_request", agenttest.Attributes{"model": "claude-1", "input_tokens": 1e6, "output_tokens": 0})
+	require.NoError(t, FromScratch(rig.Records, Table(t, append(Prices(1, 1, "model-1"), claude))).Read(t.Context(), func(v *settle.View) error {
 		var got []string
 		for _, s := range budget.Standings(budgets, nil, v, Day(4, 11)) {
 			got = append(got, fmt.Sprint(s.Name, " ", s.Spent, s.Forecast, len(s.Warnings)))

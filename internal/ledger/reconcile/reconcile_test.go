@@ -41,7 +41,7 @@ func usual(t *testing.T) *settle.Reader {
 		request(2, noon, "anthropic", "claude-sonnet-4-5", agenttest.Usage(10_000, 1000).With(agenttest.Attributes{
 			"gen_ai.usage.cache_read.input_tokens": 6000, "gen_ai.usage.cache_write.input_tokens": 3000,
 		})),
-		request(3, noon, "openrouter", "meta/llama-4", agenttest.Usage(50, 7).With(agenttest.Attributes{"gen_ai.usage.cost": 0.25})),
+		request(3, noon, "openrouter", "meta/llama-4", agenttest.Usage(50, 7).With(agenttest.Attributes{"gen_ai.usage.total_cost": 0.25})),
 		request(4, Day(11, 9), "openai", "gpt-5", agenttest.Usage(7000, 700)),
 	).Records, Table(t, prices))
 }

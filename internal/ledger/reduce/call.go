@@ -93,7 +93,7 @@ func (t *Trace) call(c *model.Call) *Call {
 		paused: c.Paused || len(c.Executions) > 0 && c.Outcome == facts.Unresolved,
 	}
 	call.sources = spanSources
-	call.Doubts = doubt.OutcomeUncertain.If(c.Uncertain || isToldOfOddly(c)) | doubt.JoinUncertain.If(subject.Ambiguous) | doubt.Sampled.If(subject.Sampling != 0)
+	call.Doubts = doubt.OutcomeUncertain.If(c.Uncertain || isToldOfOddly(c) || c.EndsUnheard()) | doubt.JoinUncertain.If(subject.Ambiguous) | doubt.Sampled.If(subject.Sampling != 0)
 	asker := subject.Follows()
 	if r := c.Request; r != nil {
 		asker, call.RequestedBy = r.By, r.Span.ID

@@ -222,10 +222,17 @@ func (r *Request) mayJoin(sighting Sighting, by evidence) bool {
 		return false
 	case by == byRequestID:
 		return r.requestID == other.requestID
-	case differ(r.ResponseID, other.ResponseID) || differ(r.conversation, other.conversation):
+	case differ(r.ResponseID, other.ResponseID):
 		return false
 	}
 	same := usage.Same(r.Record, other.Record)
+	// A sub-agent may have a conversation of its own on its spans, and its parent's in its logs.
+	if by == byCounts && same && r.onlyInLogs != other.onlyInLogs && r.sharesTrace(&other.Origin) && r.overlaps(&other.Origin) {
+		return provider.CanBeSameModel(r.Model, other.Model)
+	}
+	if differ(r.conversation, other.conversation) {
+		return false
+	}
 	switch by {
 	case bySpan:
 		// Two log events may only be in the same enclosing span.
@@ -234,7 +241,8 @@ func (r *Request) mayJoin(sighting Sighting, by evidence) bool {
 		uncounted := r.Tokens.Any() != other.Tokens.Any() && r.overlaps(&other.Origin)
 		return (same || uncounted) && !differ(provider.Maker(r.Model), provider.Maker(other.Model))
 	case byCounts:
-		return same && (r.holds(&other.Origin) || other.holds(&r.Origin)) && provider.SameModel(r.Model, other.Model)
+		unnamed := r.onlyInLogs != other.onlyInLogs && (r.Model == "" || other.Model == "")
+		return same && (r.holds(&other.Origin) || other.holds(&r.Origin)) && (unnamed || provider.SameModel(r.Model, other.Model))
 	}
 	return false
 }

@@ -85,6 +85,9 @@ func (f *Files) read(paths []string, options tracefile.Options) error {
 		return nil
 	})
 	clear(f.open)
+	if err != nil && len(f.leftOut) > 0 {
+		return fmt.Errorf("%w; %s", err, f.Warnings()[0])
+	}
 	return err
 }
 

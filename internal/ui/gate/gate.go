@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/doubt"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/check"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ui/display"
@@ -138,6 +139,10 @@ func tally(r *check.Report) []*Tally {
 			if !f.Repaired {
 				add(Kind{f.Rule, f.Service}, f.Level, fmt.Sprintf("%s (trace %s)", f.Message, trace.TraceID))
 			}
+		}
+		// No one trace shows this, so no rule finds it.
+		if trace.Doubts&doubt.JoinUncertain != 0 {
+			add(Kind{doubt.JoinUncertain.String(), trace.Service}, rules.Warning, fmt.Sprintf("a request may be recorded in another trace too (trace %s)", trace.TraceID))
 		}
 		// A trace with no GenAI span has no findings, and yet this must not pass as if there were none.
 		if trace.UnreadSpans > 0 && trace.Verdict == check.NoVerdict {

@@ -111,7 +111,7 @@ func UnpricedNotices(models []query.Unpriced, href func(query.Unpriced) string) 
 	n := Notice{Class: "warning", Title: "Not in the cost"}
 	for _, u := range models[:min(len(models), maxUnpriced)] {
 		text := fmt.Sprintf("%s to %s", display.Plural(u.Requests, "request"), display.Name(u.Model))
-		n.Items = append(n.Items, Item{Link{Text: text, Href: href(u)}, display.Shorten(u.Reason) + "."})
+		n.Items = append(n.Items, Item{Link{Text: text, Href: href(u)}, display.Escape(u.Reason) + "."})
 	}
 	if more := len(models) - maxUnpriced; more > 0 {
 		n.Items = append(n.Items, Item{Rest: "And " + display.Plural(more, "more model") + "."})

@@ -19,7 +19,7 @@ type tags []string
 
 func (t *tags) add(name string, values ...string) {
 	for _, value := range values {
-		tag := name + "=" + strings.ReplaceAll(display.Shorten(value), "\n", " ")
+		tag := name + "=" + display.Escape(value)
 		if value != "" && len(*t) < maxTags && !slices.Contains(*t, tag) {
 			*t = append(*t, tag)
 		}
@@ -203,7 +203,7 @@ func services(of *check.Report) *Table {
 		places = max(places, s.Dollars().Places())
 	}
 	for _, s := range of.Services[:min(len(of.Services), maxGroups)] {
-		name := Text(s.Name).To(filter("traces", "service", display.Shorten(s.Name)))
+		name := Text(s.Name).To(filter("traces", "service", display.Escape(s.Name)))
 		t.Rows = append(t.Rows, Row{Cells: slices.Concat([]Cell{name}, TotalsCells(&s.Totals, places, "", ""), countsCells(&s.Counts))})
 	}
 	return t

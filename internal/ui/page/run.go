@@ -66,7 +66,7 @@ func NewRun(d *check.Detail) *Run {
 }
 
 // Heading names the run.
-func (r *Run) Heading() string { return cmp.Or(display.Shorten(r.Name), "Run") }
+func (r *Run) Heading() string { return cmp.Or(display.Escape(r.Name), "Run") }
 
 // Began says when.
 func (r *Run) Began() string { return r.Start.UTC().Format(time.DateTime) + " UTC" }

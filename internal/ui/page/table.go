@@ -63,7 +63,7 @@ func Text(text string) Cell {
 	if text == "" {
 		return Cell{Faint: "(none)"}
 	}
-	return Cell{Text: display.Shorten(text), Value: text}
+	return Cell{Text: display.Escape(text), Value: display.Plain(text)}
 }
 
 // To makes the cell a link.
@@ -182,6 +182,6 @@ func CallCells(c *query.Call, href string) []Cell {
 	}
 	return []Cell{
 		Time(c.Time), Text(render.Tool(c)).To(href), outcome, {Text: c.DecidedBy}, {Text: strings.Join(notes, ", "), Class: "warning"},
-		Count(c.Attempts), Text(c.Service), {Text: display.Shorten(render.Dimensions(c.Dimensions))},
+		Count(c.Attempts), Text(c.Service), {Text: display.Escape(render.Dimensions(c.Dimensions))},
 	}
 }

@@ -31,14 +31,14 @@ func findingsPage(r *request, v *settle.View) (*page.Served, error) {
 }
 
 func (r *request) latestFindings(v *settle.View, rule string) *page.Table {
-	t := &page.Table{ID: "latest", Title: "The latest runs with " + display.Shorten(rule), Empty: "There is none in this period."}
+	t := &page.Table{ID: "latest", Title: "The latest runs with " + display.Escape(rule), Empty: "There is none in this period."}
 	t.Columns = []page.Column{{Title: "Run"}, {Title: "Time (UTC)"}, {Title: "Agent", Class: page.Minor}, {Title: "Dimensions", Class: page.Minor}}
 	listed := map[string]bool{}
 	for _, f := range r.query.LatestFindings(v, rule, 4*maxRows) {
 		if id := f.Trace.Key.String(); !listed[id] && len(listed) < maxRows {
 			listed[id] = true
 			t.Rows = append(t.Rows, page.Row{Cells: []page.Cell{
-				page.Text(id).To(r.toSpan(id, "")), page.Time(f.Time.AsTime()), page.Text(f.Group.Agent), {Text: display.Shorten(render.Dimensions(f.Group.Dimensions.Map()))},
+				page.Text(id).To(r.toSpan(id, "")), page.Time(f.Time.AsTime()), page.Text(f.Group.Agent), {Text: display.Escape(render.Dimensions(f.Group.Dimensions.Map()))},
 			}})
 		}
 	}

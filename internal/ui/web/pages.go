@@ -137,7 +137,7 @@ func (r *request) newPeriodPage(title string, fields ...page.Field) *page.Served
 	p.Form = &page.Form{Action: r.http.URL.Path, Fields: append(dates, fields...), Kept: url.Values{"where": r.values["where"]}}
 	for i, condition := range r.values["where"] {
 		without := r.here().with("where", slices.Delete(slices.Clone(r.values["where"]), i, i+1)...)
-		p.Conditions = append(p.Conditions, page.Link{Text: display.Shorten(condition), Href: without.String()})
+		p.Conditions = append(p.Conditions, page.Link{Text: display.Escape(condition), Href: without.String()})
 	}
 	return p
 }

@@ -47,7 +47,7 @@ func (r *request) runCells(row *query.Row) []page.Cell {
 	name := page.Text(cmp.Or(first.Agent, first.Model, "run")).To(r.toSpan(id, ""))
 	name.Lines, name.Value = []string{id}, id
 	whose := page.Text(first.Service)
-	whose.Lines, whose.Value = []string{display.Shorten(render.Dimensions(first.Dimensions.Map()))}, ""
+	whose.Lines, whose.Value = []string{display.Escape(render.Dimensions(first.Dimensions.Map()))}, ""
 	return []page.Cell{name, page.Time(first.Time.AsTime()), whose}
 }
 
