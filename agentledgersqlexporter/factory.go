@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
@@ -26,7 +25,7 @@ func createDefaultConfig() component.Config {
 	retry.InitialInterval, retry.MaxInterval, retry.MaxElapsedTime = 200*time.Millisecond, 5*time.Second, 0
 	return &Config{
 		Datasource: "ledger.db", Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second},
-		RetryOnFailure: retry, SendingQueue: configoptional.Default(exporterhelper.NewDefaultQueueConfig()),
+		RetryOnFailure: retry, SendingQueue: metadata.NewDefaultSendingQueueConfig(),
 	}
 }
 

@@ -10,9 +10,8 @@ receivers:
 
 processors:
   agent_contract:
-    # Agents send here, so what they write under agent_contract is not believed.
-    trust_upstream: false
     inherit: [team]
+    storage: file_storage
     action: annotate
   filter/violated:
     trace_conditions:
@@ -33,6 +32,7 @@ exporters:
       block_on_overflow: true
       sizer: bytes
       queue_size: 67108864
+      storage: file_storage
     retry_on_failure:
       max_elapsed_time: 0
   prometheus:
@@ -42,14 +42,22 @@ exporters:
   agent_ledger_sql:
     # A SQLite file, or postgres://... for several collectors.
     datasource: ${env:LEDGER:-ledger.db}
-    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
-    retry_on_failure:
-      enabled: true
-      initial_interval: 500ms
-      max_interval: 5s
-      max_elapsed_time: 0
+
+extensions:
+  file_storage:
+    directory: ${env:STORAGE_DIR:-storage}
+    create_directory: true
+    # Without it, a crash of the machine can lose acknowledged spans.
+    fsync: true
+    # Deleted spans stay readable in the file's free pages until it is compacted.
+    compaction:
+      on_start: true
+      on_rebound: true
+      cleanup_on_start: true
+      directory: ${env:STORAGE_DIR:-storage}
 
 service:
+  extensions: [file_storage]
   pipelines:
     traces:
       receivers: [otlp]

@@ -1,5 +1,5 @@
-# A gateway: it stores what it acknowledges, repairs one team's traces, annotates
-# the rest, writes the ledger, and serves each team's tokens on port 8889.
+# A gateway: it stores what it acknowledges, annotates traces, writes the ledger,
+# and serves each team's tokens on port 8889.
 receivers:
   otlp:
     protocols:
@@ -14,15 +14,10 @@ processors:
     limit_mib: 896
     spike_limit_mib: 112
   agent_contract:
-    # Agents send here, so what they write under agent_contract is not believed.
-    # Set it to true if only sidecars can reach this gateway.
+    # Set it to true if only sidecars can reach this gateway, so that their marks are believed.
     trust_upstream: ${env:TRUST_UPSTREAM:-false}
     inherit: [team]
     action: annotate
-    overrides:
-      - conditions:
-          - resource.attributes["team"] == "payments"
-        action: repair
     max_buffer_mib: 256
     shutdown_timeout: 30s
     storage: file_storage
@@ -32,8 +27,6 @@ connectors:
     dimensions:
       - name: team
         default: unknown
-    # Prometheus counts only what a series gains after its first scrape.
-    new_series_delay: 2m
 
 exporters:
   otlp_grpc:
@@ -51,12 +44,12 @@ exporters:
   agent_ledger_sql:
     # A SQLite file, or postgres://... for several collectors.
     datasource: ${env:LEDGER:-ledger.db}
-    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
-    retry_on_failure:
-      enabled: true
-      initial_interval: 500ms
-      max_interval: 5s
-      max_elapsed_time: 0
+    # Coding agents do not resend their logs for long, so records wait on disk while the database is down.
+    sending_queue:
+      storage: file_storage
+      block_on_overflow: true
+      sizer: bytes
+      queue_size: 268435456
   prometheus:
     endpoint: "[${env:POD_IP:-127.0.0.1}]:8889"
     # The exporter holds the totals, and restarts one that it has expired.
@@ -100,9 +93,8 @@ service:
     logs/ledger:
       receivers: [agent_ledger]
       exporters: [agent_ledger_sql]
-    # Coding agents often export only logs. Nothing of them is kept but tokens and tool calls,
-    # and all other logs end here: add an exporter if your backend should get them.
+    # Coding agents often export only logs. The ledger keeps their tokens and tool calls, and all logs go on.
     logs/agents:
       receivers: [otlp]
       processors: [memory_limiter]
-      exporters: [agent_ledger]
+      exporters: [agent_ledger, otlp_grpc]

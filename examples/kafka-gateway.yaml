@@ -31,8 +31,6 @@ processors:
     limit_mib: 896
     spike_limit_mib: 112
   agent_contract:
-    # The spans come from agents, so what they write under agent_contract is not believed.
-    trust_upstream: false
     inherit: [team]
     action: repair
     metadata_keys: [x-tenant]
@@ -61,12 +59,6 @@ exporters:
   agent_ledger_sql:
     # A SQLite file, or postgres://... for several collectors.
     datasource: ${env:LEDGER:-ledger.db}
-    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
-    retry_on_failure:
-      enabled: true
-      initial_interval: 500ms
-      max_interval: 5s
-      max_elapsed_time: 0
 
 extensions:
   file_storage:

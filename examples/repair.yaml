@@ -9,8 +9,6 @@ receivers:
 
 processors:
   agent_contract:
-    # Agents send here, so what they write under agent_contract is not believed.
-    trust_upstream: false
     action: repair
 
 exporters:

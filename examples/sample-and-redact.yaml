@@ -1,5 +1,5 @@
 # Bill from every span. Then send the backend each violated trace and a tenth of
-# the rest, with no prompts or tool arguments. docs/sampling.md explains the order.
+# the rest, with no prompts or tool arguments. docs/guides/sampling.md explains the order.
 receivers:
   otlp:
     protocols:
@@ -10,18 +10,19 @@ receivers:
 
 processors:
   agent_contract:
-    # Agents send here, so what they write under agent_contract is not believed.
-    trust_upstream: false
     inherit: [team]
+    storage: file_storage
   transform/keep_violated:
     error_mode: ignore
     trace_statements:
       # The sampler obeys this attribute, so a sender's own is removed.
       - delete_key(span.attributes, "sampling.priority")
-      # It also reads the trace state, and drops a span whose state it cannot parse, such as Sentry's.
-      - set(span.trace_state, "")
+      # It drops a span whose trace state it cannot parse, such as Sentry's. Only an earlier sampler's threshold stays.
+      - replace_pattern(span.trace_state, "^(?:.*,)? *(ot=[^,]*).*$", "$$1")
+      - set(span.trace_state, "") where not IsMatch(span.trace_state, "^ot=(rv:[0-9a-f]{14};)?th:[0-9a-f]{1,14}(;rv:[0-9a-f]{14})?$")
       - set(span.attributes["sampling.priority"], 1) where span.attributes["agent_contract.verdict"] == "violated"
   probabilistic_sampler:
+    mode: proportional
     sampling_percentage: ${env:SAMPLING_PERCENTAGE:-10}
   # Every attribute of a resource, scope, span or event is removed unless it is named here.
   redaction:
@@ -79,16 +80,27 @@ exporters:
       block_on_overflow: true
       sizer: bytes
       queue_size: 67108864
+      storage: file_storage
     retry_on_failure:
       max_elapsed_time: 0
   agent_ledger_sql:
     datasource: ${env:LEDGER:-ledger.db}
-    # A batch that fails is sent again to the backend too, so this exporter waits and never fails.
-    retry_on_failure:
-      enabled: true
-      max_elapsed_time: 0
+
+extensions:
+  file_storage:
+    directory: ${env:STORAGE_DIR:-storage}
+    create_directory: true
+    # Without it, a crash of the machine can lose acknowledged spans.
+    fsync: true
+    # Deleted spans stay readable in the file's free pages until it is compacted.
+    compaction:
+      on_start: true
+      on_rebound: true
+      cleanup_on_start: true
+      directory: ${env:STORAGE_DIR:-storage}
 
 service:
+  extensions: [file_storage]
   pipelines:
     traces:
       receivers: [otlp]

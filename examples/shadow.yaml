@@ -1,5 +1,5 @@
 # Shadow mode: traces go to the backend as they came. A copy is judged, and gives
-# metrics on 127.0.0.1:8889 and a file of usage, calls and findings.
+# a ledger, and metrics on 127.0.0.1:8889.
 receivers:
   otlp:
     protocols:
@@ -10,9 +10,8 @@ receivers:
 
 processors:
   agent_contract:
-    # Agents send here, so what they write under agent_contract is not believed.
-    trust_upstream: false
     inherit: [team]
+    storage: file_storage
 
 connectors:
   agent_ledger:
@@ -23,6 +22,10 @@ exporters:
     endpoint: ${env:BACKEND:-127.0.0.1:14317}
     tls:
       insecure: ${env:BACKEND_INSECURE:-true}
+    sending_queue:
+      storage: file_storage
+    retry_on_failure:
+      max_elapsed_time: 0
   prometheus:
     endpoint: 127.0.0.1:8889
     # The exporter holds the totals, and restarts one that it has expired.
@@ -30,7 +33,21 @@ exporters:
   agent_ledger_sql:
     datasource: ${env:LEDGER:-ledger.db}
 
+extensions:
+  file_storage:
+    directory: ${env:STORAGE_DIR:-storage}
+    create_directory: true
+    # Without it, a crash of the machine can lose acknowledged spans.
+    fsync: true
+    # Deleted spans stay readable in the file's free pages until it is compacted.
+    compaction:
+      on_start: true
+      on_rebound: true
+      cleanup_on_start: true
+      directory: ${env:STORAGE_DIR:-storage}
+
 service:
+  extensions: [file_storage]
   pipelines:
     traces:
       receivers: [otlp]

@@ -181,7 +181,7 @@ func TestRunExitStatus(t *testing.T) {
 		"wrong type":          {nil, []string{"post=/v1/traces,text/plain,"}, 2, "", `Content-Type is "text/plain"`},
 		"wrong encoding":      {nil, []string{"post=/v1/traces,application/json,br"}, 2, "", `Content-Encoding is "br"`},
 		"damaged gzip":        {nil, []string{"post=/v1/traces,application/json,gzip"}, 2, "", "unexpected EOF"},
-		"one request damaged": {nil, []string{clean, "post=/v1/traces,application/json,"}, 2, "Totals may be too low", "not OTLP"},
+		"one request damaged": {nil, []string{clean, "post=/v1/traces,application/json,"}, 2, "record_damaged", "not OTLP"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			done := runAgent(tt.flags, tt.steps...)

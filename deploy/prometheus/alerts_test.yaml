@@ -43,11 +43,13 @@ tests:
             value: 1
   - interval: 1m
     input_series:
-      - series: otelcol_exporter_send_failed_log_records{instance="bad",exporter="agent_ledger_sql"}
-        values: _x19 5+5x50
-      - series: otelcol_exporter_send_failed_log_records{instance="good",exporter="agent_ledger_sql"}
-        values: 0x19 5 10x50
-      - series: otelcol_exporter_send_failed_log_records{instance="good",exporter="otlp_grpc"}
+      - series: otelcol_exporter_queue_size{instance="bad",exporter="agent_ledger_sql"}
+        values: 0x19 50x50
+      - series: otelcol_exporter_sent_log_records{instance="bad",exporter="agent_ledger_sql"}
+        values: 900x70
+      - series: otelcol_exporter_queue_size{instance="good",exporter="agent_ledger_sql"}
+        values: 50x70
+      - series: otelcol_exporter_sent_log_records{instance="good",exporter="agent_ledger_sql"}
         values: 0+9x70
     promql_expr_test:
       - expr: ALERTS{alertname="AgentContractLedgerFailing",alertstate="firing"}
@@ -136,3 +138,34 @@ tests:
       - expr: count_over_time(ALERTS[200m])
         eval_time: 200m
         exp_samples: []
+  # Each budget has a limit of $100, and is named for what must fire.
+  - interval: 1m
+    input_series:
+      - {series: 'agent_budget_limit_usd{budget="none"}', values: 100x90}
+      - {series: 'agent_budget_spent_usd{budget="none"}', values: 79x90}
+      - {series: 'agent_budget_forecast_usd{budget="none"}', values: 100x90}
+      - {series: 'agent_budget_unpriced_requests{budget="none"}', values: 0x90}
+      - {series: 'agent_budget_limit_usd{budget="nearly"}', values: 100x90}
+      - {series: 'agent_budget_spent_usd{budget="nearly"}', values: 80x90}
+      - {series: 'agent_budget_forecast_usd{budget="nearly"}', values: 90x90}
+      - {series: 'agent_budget_unpriced_requests{budget="nearly"}', values: 0x90}
+      - {series: 'agent_budget_limit_usd{budget="spent"}', values: 100x90}
+      - {series: 'agent_budget_spent_usd{budget="spent"}', values: 100x90}
+      - {series: 'agent_budget_forecast_usd{budget="spent"}', values: 300x90}
+      - {series: 'agent_budget_unpriced_requests{budget="spent"}', values: 0x90}
+      - {series: 'agent_budget_limit_usd{budget="forecast"}', values: 100x90}
+      - {series: 'agent_budget_spent_usd{budget="forecast"}', values: 20x90}
+      - {series: 'agent_budget_forecast_usd{budget="forecast"}', values: 101x90}
+      - {series: 'agent_budget_unpriced_requests{budget="forecast"}', values: 0x90}
+      - {series: 'agent_budget_limit_usd{budget="unpriced"}', values: 100x90}
+      - {series: 'agent_budget_spent_usd{budget="unpriced"}', values: 0x90}
+      - {series: 'agent_budget_forecast_usd{budget="unpriced"}', values: 0x90}
+      - {series: 'agent_budget_unpriced_requests{budget="unpriced"}', values: 3x90}
+    promql_expr_test:
+      - expr: count by (alertname, budget) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="AgentBudgetNearlySpent",budget="nearly"}', value: 1}
+          - {labels: '{alertname="AgentBudgetSpent",budget="spent"}', value: 1}
+          - {labels: '{alertname="AgentBudgetForecastOverrun",budget="forecast"}', value: 1}
+          - {labels: '{alertname="AgentBudgetUnpriced",budget="unpriced"}', value: 1}

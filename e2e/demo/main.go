@@ -14,14 +14,20 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 )
 
-const recordings = "testdata/corpus/vercel-ai-genai"
+const (
+	recordings = "testdata/corpus/vercel-ai-genai"
+	// directory keeps the ledger, for serve.
+	directory = ".build/demo"
+)
 
 func main() {
-	dir, err := os.MkdirTemp("", "agentcontract-demo")
+	dir := harness.Path(directory)
+	err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o750))
 	if err == nil {
-		err = errors.Join(demo(dir), os.RemoveAll(dir))
+		err = demo(dir)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -35,35 +41,9 @@ processors: {agent_contract: {action: repair, window: {grace_period: 500ms, idle
 exporters: {file: {path: repaired.jsonl}}
 service: {pipelines: {traces: {exporters: [file, agent_ledger]}}}`
 
-var teams = []string{"payments", "support", "travel"}
-
-// load gives each recording to a team, on its root spans only, as an application would.
-func load() (spans agenttest.Spans, err error) {
-	listed, err := agenttest.Recordings(harness.Path(recordings))
-	if err != nil {
-		return nil, err
-	}
-	for i, recording := range listed {
-		recorded, err := agenttest.Read(recording.Path)
-		if err != nil {
-			return nil, err
-		}
-		for _, span := range recorded {
-			if span.ParentSpanID().IsEmpty() {
-				span.Attributes().PutStr("team", teams[i%len(teams)])
-			}
-			// The mock model numbered its responses afresh in each recording. A provider never repeats an id.
-			if id, present := span.Attributes().Get("gen_ai.response.id"); present {
-				id.SetStr(fmt.Sprint(id.Str(), "-", i))
-			}
-		}
-		spans = append(spans, recorded...)
-	}
-	return spans, nil
-}
-
 func demo(dir string) error {
-	spans, err := load()
+	month := query.MonthOf(time.Now()).AddDate(0, -1, 0)
+	spans, err := load(month)
 	if err != nil {
 		return err
 	}
@@ -77,7 +57,7 @@ func demo(dir string) error {
 	}
 	defer collector.Kill()
 
-	fmt.Printf("Sending the same %d spans over OTLP, as %d teams.\n", len(spans), len(teams))
+	fmt.Printf("Sending those runs over OTLP, as %d teams would have since the start of last month: %d spans.\n", len(teams), len(spans))
 	if err := errors.Join(send(collector, spans), collector.Stop()); err != nil {
 		return err
 	}
@@ -91,12 +71,22 @@ func demo(dir string) error {
 	if err != nil {
 		return err
 	}
+	from, to := month.Format("2006-01"), month.AddDate(0, 1, 0).Format("2006-01")
 	return errors.Join(
 		os.WriteFile(filepath.Join(dir, "prices.json"), prices, 0o600),
-		show(dir, "What came out of the collector", "check", "repaired.jsonl"),
-		show(dir, "The bill", "bill", "--by", "team", "--prices", "prices.json", "ledger.db"),
-		show(dir, "The calls that were denied", "calls", "--outcome", "rejected", "ledger.db"),
+		show(dir, "The calls that were denied in the last week", "calls", "--outcome", "rejected", "--from", "7d", "ledger.db"),
+		show(dir, "Prices", "ledger", "prices", "--prices", "prices.json", "ledger.db"),
+		show(dir, "The end of a month", "ledger", "close", "--month", from, "ledger.db"),
+		show(dir, "Its bill", "bill", "--from", from, "--to", to, "--by", "team", "ledger.db"),
+		showSQL(dir, fmt.Sprintf("SELECT dimensions->>'team', round(sum(cost), 8) FROM agent_daily WHERE day >= '%s-01' AND day < '%s-01' GROUP BY 1", from, to)),
 	)
+}
+
+func showSQL(dir, statement string) error {
+	rows, err := harness.SQL(context.Background(), filepath.Join(dir, "ledger.db"), statement)
+	fmt.Printf("\n== The same in SQL ==\n\n$ sqlite3 ledger.db %q\n%s\n", statement, strings.Join(rows, "\n"))
+	fmt.Printf("\nTo see it in a browser: bin/agentcontract serve %s/ledger.db\n", directory)
+	return err
 }
 
 // send returns when the collector has released every trace.
@@ -124,9 +114,5 @@ func show(dir, heading string, arguments ...string) error {
 	command := exec.Command(harness.CLI, arguments...)
 	command.Dir = dir
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	// Status 1 says that the traces have errors.
-	if err := command.Run(); command.ProcessState.ExitCode() != 1 {
-		return err
-	}
-	return nil
+	return command.Run()
 }

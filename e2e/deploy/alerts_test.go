@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
 )
 
 // fired returns the alerts that have fired at any time.
@@ -48,4 +49,29 @@ func TestAlertsAreSilentUntilAFault(t *testing.T) {
 	require.NoError(t, sender.Send(t.Context(), append(run(20, true), unfinished(1001, 6, 1_000_000)...).Traces()))
 	p.awaitAlert("AgentContractDeliveryStalled")
 	assert.Equal(t, map[string]float64{"AgentContractDeliveryStalled": 1, "AgentContractRunawayAgent": 1}, p.fired())
+}
+
+func TestBudgetAlertsFire(t *testing.T) {
+	t.Parallel()
+	c := harness.Run(t, harness.Setup{Example: "gateway", Env: harness.Serve(t, func(ptrace.Traces) {}).Env(), Configs: []string{patient}})
+	p, sender := startPrometheus(t, c), harness.Dial(t, c)
+	for number := range uint64(4) {
+		require.NoError(t, sender.Send(t.Context(), ofTeam("search", run(number, true)).Traces()))
+		if number == 2 {
+			p.awaitAlert("AgentBudgetNearlySpent")
+			assert.NotContains(t, p.fired(), "AgentBudgetSpent")
+		}
+	}
+	p.awaitAlert("AgentBudgetSpent")
+}
+
+func TestTheLedgersOutageIsAnAlert(t *testing.T) {
+	t.Parallel()
+	c := harness.Run(t, harness.Setup{Example: "gateway", Env: harness.Serve(t, func(ptrace.Traces) {}).Env(), Configs: []string{
+		patient, "exporters: {agent_ledger_sql: {datasource: 'postgres://" + harness.FreeAddress() + "/ledger'}}",
+	}})
+	ledgertest.NewBooks(t, c.Database())
+	p := startPrometheus(t, c)
+	require.NoError(t, harness.Dial(t, c).Send(t.Context(), run(1, true).Traces()))
+	p.awaitAlert("AgentContractLedgerFailing")
 }

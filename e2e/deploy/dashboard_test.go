@@ -47,6 +47,10 @@ func TestEachDashboardQueryGivesTheExpectedNumber(t *testing.T) {
 	tokens := map[string]float64{"search input": 600, "search output": 60, "support input": 300, "support output": 30}
 	own := c.Metrics(t)
 	want := map[string]map[string]float64{
+		"Dollars this month":                              {"spent": 900},
+		"Dollars this month, by model":                    {"openai model-1": 900},
+		"Budgets in dollars":                              {"search spent": 600, "search limit": 1000},
+		"Forecast as a share of each budget":              {"search": p.values("agent_budget_forecast_usd", "")[""] / 1000},
 		"Tokens in this time range, by team":              tokens,
 		"Tokens of the costliest trace that still waits":  {c.Telemetry: 5000},
 		"Tokens a second, by team":                        tokens,
@@ -74,6 +78,8 @@ func TestEachDashboardQueryGivesTheExpectedNumber(t *testing.T) {
 			if strings.Contains(expression, "rate(") {
 				// Prometheus extrapolates by up to a scrape at each end. A first value that it missed is a third or more.
 				expression, tolerance = fmt.Sprint(seconds, " * ", expression), 0.15
+			} else if strings.Contains(expression, "forecast") {
+				tolerance = 0.05 // It falls as time passes.
 			} else if strings.Contains(expression, "buffer_bytes") {
 				tolerance = 0.5 // Waiting spans may be packed between the two readings.
 			}

@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/budget"
 )
 
 func TestAlerts(t *testing.T) {
 	harness.Command(t, harness.Path("deploy", "prometheus"), nil, "promtool", "test", "rules", "alerts_test.yaml")
-	rules, runbook := read(t, "deploy", "prometheus", "alerts.yaml"), read(t, "docs", "runbook.md")
+	rules, runbook := read(t, "deploy", "prometheus", "alerts.yaml"), read(t, "docs", "guides", "runbook.md")
 	tests := read(t, "deploy", "prometheus", "alerts_test.yaml")
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(rules, -1) {
 		assert.Contains(t, runbook, "## "+alert[1])
@@ -47,4 +48,11 @@ func TestManifestsBuildAndFitTheirConfigurations(t *testing.T) {
 		assert.Contains(t, built, "runAsNonRoot: true")
 		assert.Regexp(t, `configMap:\s+name: [a-z-]+-config-\w+`, built, "the volume names the generated ConfigMap")
 	}
+}
+
+func TestTheManifestsOfServeBuild(t *testing.T) {
+	built := harness.Command(t, "", nil, "kustomize", "build", harness.Path("deploy", "kubernetes", "serve"))
+	assert.Regexp(t, `configMap:\s+name: [a-z-]+-config-\w+`, built)
+	_, err := budget.Read(harness.Path("deploy", "kubernetes", "serve", "budgets.yaml"))
+	assert.NoError(t, err)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
@@ -24,7 +25,7 @@ var minutes = regexp.MustCompile(`\b(\d+)m\b`)
 // spedUp turns the minutes of rules and queries into seconds.
 func spedUp(text string) string { return minutes.ReplaceAllString(text, "${1}s") }
 
-// prometheus scrapes one collector, and evaluates the alerts sixty times as fast as written.
+// prometheus scrapes one collector and agentcontract serve, and evaluates the alerts sixty times as fast as written.
 type prometheus struct {
 	t       *testing.T
 	address string
@@ -32,11 +33,16 @@ type prometheus struct {
 
 func startPrometheus(t *testing.T, c *harness.Collector) *prometheus {
 	dir, p := t.TempDir(), &prometheus{t, harness.FreeAddress()}
+	// A dollar for each input token.
+	served := harness.FreeAddress()
+	budgets := harness.WriteFile(t, dir, "budgets.yaml", "[{name: search, where: {team: search}, monthly_usd: 1000}]")
+	prices := harness.WriteFile(t, dir, "prices.json", ledgertest.Prices(1e6, 0, "model-1")[0].Text)
+	harness.Background(t, "http://"+served+"/metrics", harness.CLI, "serve", "--listen", served, "--budgets", budgets, "--prices", prices, c.Database())
 	harness.WriteFile(t, dir, "alerts.yaml", spedUp(read(t, "deploy", "prometheus", "alerts.yaml")))
 	config := harness.WriteFile(t, dir, "prometheus.yaml", fmt.Sprintf(`
 global: {scrape_interval: 500ms, evaluation_interval: 500ms}
 rule_files: [alerts.yaml]
-scrape_configs: [{job_name: gateway, static_configs: [{targets: [%q, %q]}]}]`, c.Telemetry, c.Ledger))
+scrape_configs: [{job_name: gateway, static_configs: [{targets: [%q, %q, %q]}]}]`, c.Telemetry, c.Ledger, served))
 	harness.Background(t, "http://"+p.address+"/-/ready", "prometheus", "--config.file", config, "--storage.tsdb.path", dir, "--web.listen-address", p.address)
 	p.awaitScrapes()
 	return p
@@ -62,10 +68,10 @@ func (p *prometheus) values(expression, legend string) map[string]float64 {
 	return values
 }
 
-// awaitScrapes waits until both of the collector's ports have been scraped anew.
+// awaitScrapes waits until every target has been scraped anew.
 func (p *prometheus) awaitScrapes() {
 	fresh := fmt.Sprint("up == 1 and timestamp(up) > ", time.Now().Unix()+1)
-	harness.Await(p.t, "scrapes", func() bool { return len(p.query(fresh)) == 2 })
+	harness.Await(p.t, "scrapes", func() bool { return len(p.query(fresh)) == 3 })
 }
 
 func TestPrometheusAnswersWithTheBill(t *testing.T) {
@@ -103,6 +109,7 @@ func ofTeam(team string, spans agenttest.Spans) agenttest.Spans {
 // run has four spans, 300 input and 30 output tokens, and one call. Unless it is healthy, the call outlives its agent.
 func run(number uint64, healthy bool) agenttest.Spans {
 	b := agenttest.NewBuilder(number)
+	b.Origin = time.Now()
 	agent := b.Add(agenttest.Root, "invoke_agent support", 0, 100, agenttest.Agent("support"))
 	b.Add(agent, "chat", 10, 20, agenttest.Chat(100, 10, agenttest.Request{Name: "search", ID: "call_1"}))
 	tool := b.Add(agent, "execute_tool search", 30, 40, agenttest.Tool("search", "call_1"))

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ func assertLedger(t *testing.T, datasource string, want *truth) {
 	assert.Equal(t, want.bill, bill.Tokens())
 	assert.Zero(t, bill.Doubtful)
 	assert.Equal(t, countCalls(want.calls), countCalls(calls))
+	harness.AssertViews(t, datasource)
 }
 
 func countCalls(calls []agenttest.Call) map[agenttest.Call]int {
@@ -95,9 +97,15 @@ func TestPostgresTakesAnyTextAndForgetsWholeTraces(t *testing.T) {
 	}
 	require.NoError(t, harness.Dial(t, c).SendSpans(t.Context(), slices.Concat(old.Spans, recent.Spans), 100))
 	c.Drain(t)
+	harness.Await(t, "settling", func() bool {
+		return harness.Query(t, postgres.URL, "SELECT count(*) FROM agent_ledger_inbox")[0] == "0"
+	})
 	assert.Equal(t, old.Tokens.Input+recent.Tokens.Input, harness.Bill(t, postgres.URL).InputTokens)
 
 	require.NoError(t, c.Reload())
 	harness.Await(t, "the old trace to go", func() bool { return strings.Contains(c.Log(), "past retention") })
-	assert.Equal(t, recent.Tokens, harness.Bill(t, postgres.URL).Tokens())
+	assert.Equal(t, old.Tokens.Input+recent.Tokens.Input, harness.Bill(t, postgres.URL).InputTokens, "daily totals stay")
+	assert.Equal(t, []string{fmt.Sprint(recent.Tokens.Input)},
+		harness.Query(t, postgres.URL, "SELECT sum(input_tokens) FROM agent_requests WHERE dimensions->>'team' LIKE '%DROP TABLE%'"))
+	assert.Equal(t, []string{"1"}, harness.Query(t, postgres.URL, "SELECT count(DISTINCT trace_id) FROM agent_ledger_records WHERE dimensions::jsonb IS NOT NULL"))
 }

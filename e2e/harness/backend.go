@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
+
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"google.golang.org/grpc"
@@ -25,6 +27,7 @@ const TenantKey = "x-tenant"
 type Backend struct {
 	ptraceotlp.UnimplementedGRPCServer
 	Address string
+	Logs    LogCounter
 	server  *grpc.Server
 	receive func(ptrace.Traces)
 
@@ -40,6 +43,7 @@ func NewBackend(receive func(ptrace.Traces), options ...grpc.ServerOption) (*Bac
 	}
 	b := &Backend{Address: listener.Addr().String(), server: grpc.NewServer(options...), receive: receive}
 	ptraceotlp.RegisterGRPCServer(b.server, b)
+	plogotlp.RegisterGRPCServer(b.server, &b.Logs)
 	go func() { _ = b.server.Serve(listener) }() // It ends with Close.
 	return b, nil
 }
@@ -85,4 +89,16 @@ func (s *Sink) Spans() agenttest.Spans {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.spans)
+}
+
+// LogCounter takes logs, and counts their records.
+type LogCounter struct {
+	plogotlp.UnimplementedGRPCServer
+	atomic.Int64
+}
+
+// Export implements plogotlp.GRPCServer.
+func (c *LogCounter) Export(_ context.Context, request plogotlp.ExportRequest) (plogotlp.ExportResponse, error) {
+	c.Add(int64(request.Logs().LogRecordCount()))
+	return plogotlp.NewExportResponse(), nil
 }

@@ -48,6 +48,8 @@ type Setup struct {
 	Binary string
 	// Example names a file in examples, whose addresses are replaced by free ones.
 	Example string
+	// Text is a whole configuration, which is treated as an example is.
+	Text string
 	// Configs are YAML documents that are merged over it. They may use ${env:GRPC} and ${env:HTTP}.
 	Configs []string
 	Flags   []string
@@ -77,9 +79,12 @@ func New(setup Setup) (*Collector, error) {
 		if err != nil {
 			return nil, err
 		}
+		c.Text = string(example)
+	}
+	if c.Text != "" {
 		addresses := strings.NewReplacer(
 			":4317", portOf(c.GRPC), ":4318", portOf(c.HTTP), ":8889", portOf(c.Ledger), ":13133", portOf(FreeAddress()), "port: 8888", "port: "+port)
-		text := addresses.Replace(string(example))
+		text := addresses.Replace(c.Text)
 		if strings.Contains(text, "telemetry:") {
 			c.Configs = c.Configs[1:]
 		}

@@ -1,9 +1,19 @@
 package harness
 
 import (
+	"cmp"
+	"context"
+	"database/sql"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib" // For SQL.
+	"github.com/stretchr/testify/assert"
+	_ "modernc.org/sqlite"
 
 	"github.com/stretchr/testify/require"
 
@@ -40,4 +50,61 @@ func Calls(t testing.TB, arguments ...string) []agenttest.Call {
 	var audit struct{ Calls []agenttest.Call }
 	require.NoError(t, json.Unmarshal([]byte(Command(t, "", nil, CLI, append([]string{"calls", "--format", "json"}, arguments...)...)), &audit))
 	return audit.Calls
+}
+
+// SQL returns the rows of a query, each with | between its values.
+func SQL(ctx context.Context, datasource, query string) (lines []string, err error) {
+	driver := "pgx"
+	if !strings.Contains(datasource, "://") {
+		driver, datasource = "sqlite", "file:"+datasource+"?mode=ro&_pragma=busy_timeout(10000)"
+	}
+	db, err := sql.Open(driver, datasource)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	rows, err := db.QueryContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	for err == nil && rows.Next() {
+		values, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))
+		for i := range values {
+			targets[i] = &values[i]
+		}
+		err = rows.Scan(targets...)
+		var texts []string
+		for _, value := range values {
+			texts = append(texts, value.String)
+		}
+		lines = append(lines, strings.Join(texts, "|"))
+	}
+	return lines, cmp.Or(err, rows.Err())
+}
+
+// Query is SQL for a test.
+func Query(t testing.TB, datasource, query string) []string {
+	t.Helper()
+	lines, err := SQL(t.Context(), datasource, query)
+	require.NoError(t, err, query)
+	return lines
+}
+
+// AssertViews waits for the gateways to settle a ledger, and checks that plain sums over its views are the bill and the audit.
+func AssertViews(t testing.TB, datasource string) {
+	t.Helper()
+	Await(t, "the ledger to be settled", func() bool { return Query(t, datasource, "SELECT count(*) FROM agent_ledger_inbox")[0] == "0" })
+	bill := Bill(t, datasource)
+	for _, view := range []string{"agent_requests", "agent_daily"} {
+		assert.Equal(t, []string{fmt.Sprintf("%d|%d|%d", bill.Requests, bill.InputTokens, bill.OutputTokens)},
+			Query(t, datasource, "SELECT sum(requests), sum(input_tokens), sum(output_tokens) FROM "+view), view)
+	}
+	var calls []string
+	for _, c := range Calls(t, datasource) {
+		calls = append(calls, fmt.Sprintf("%s|%s|%d", c.Name, c.Outcome, c.Attempts))
+	}
+	viewed := Query(t, datasource, "SELECT name, outcome, attempts FROM agent_calls")
+	assert.True(t, slices.Equal(slices.Sorted(slices.Values(calls)), slices.Sorted(slices.Values(viewed))), "agent_calls has %d rows for %d calls", len(viewed), len(calls))
 }

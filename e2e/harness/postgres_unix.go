@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -54,6 +55,9 @@ func (p *Postgres) command(program string, arguments ...string) *exec.Cmd {
 	if installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + program); len(installed) > 0 {
 		program = installed[len(installed)-1]
 	}
+	if _, err := os.Stat("/usr/sbin/" + program); err == nil {
+		program = "/usr/sbin/" + program
+	}
 	command := exec.Command(program, arguments...)
 	if command.Dir = p.dir; os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
@@ -88,4 +92,46 @@ func (p *Postgres) Query(statement string) string {
 	out, err := p.command("psql", "--no-psqlrc", "--tuples-only", "--no-align", "--command", statement, p.URL).CombinedOutput()
 	require.NoError(p.t, err, "%s", out)
 	return string(out)
+}
+
+// FailOver crashes the server, and starts it again as a standby, which is read-only until it is promoted.
+func (p *Postgres) FailOver() {
+	p.Stop()
+	require.NoError(p.t, os.WriteFile(filepath.Join(p.dir, "data", "standby.signal"), nil, 0o644))
+	p.Start()
+}
+
+// Promote makes a standby take writes. Its connections stay open.
+func (p *Postgres) Promote() { p.Query("SELECT pg_promote()") }
+
+// Pool starts PgBouncer in transaction mode, and returns the URL that goes through it.
+func (p *Postgres) Pool() string {
+	address := FreeAddress()
+	_, port, _ := net.SplitHostPort(address)
+	for name, text := range map[string]string{
+		"users": `"ledger" "` + Password + `"`,
+		// With no prepared statements of its own, as before release 1.24 by default.
+		"pool.ini": "[databases]\n* = host=127.0.0.1 port=" + p.port + "\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = " + port +
+			"\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 2\nmax_prepared_statements = 0\n",
+	} {
+		require.NoError(p.t, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o644))
+	}
+	pool := p.command("pgbouncer", "pool.ini")
+	require.NoError(p.t, pool.Start())
+	p.t.Cleanup(func() {
+		_ = pool.Process.Kill() // It fails only if the process has ended.
+		_ = pool.Wait()
+	})
+	url := strings.Replace(p.URL, ":"+p.port, ":"+port, 1)
+	Await(p.t, "PgBouncer", func() bool {
+		_, err := SQL(p.t.Context(), url, "SELECT 1")
+		return err == nil
+	})
+	return url
+}
+
+// NewDatabase returns the URL of an empty one.
+func (p *Postgres) NewDatabase(name string) string {
+	p.Query("CREATE DATABASE " + name)
+	return strings.Replace(p.URL, "/postgres?", "/"+name+"?", 1)
 }

@@ -6,6 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
+
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"google.golang.org/grpc"
@@ -74,4 +77,12 @@ func (s *Sender) SendSpans(ctx context.Context, spans agenttest.Spans, perReques
 		}
 	}
 	return nil
+}
+
+// SendLogs makes one attempt, as a coding agent that is about to exit does.
+func (s *Sender) SendLogs(ctx context.Context, logs plog.Logs) error {
+	attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	_, err := plogotlp.NewGRPCClient(s.connection).Export(attempt, plogotlp.NewExportRequestFromLogs(logs), grpc.WaitForReady(true))
+	return err
 }

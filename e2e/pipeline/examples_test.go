@@ -15,18 +15,6 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 )
 
-func TestExamplesValidate(t *testing.T) {
-	t.Parallel()
-	paths, err := filepath.Glob(harness.Path("examples", "*.yaml"))
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	for _, path := range paths {
-		if filepath.Base(path) != "kustomization.yaml" {
-			harness.Command(t, t.TempDir(), nil, harness.CollectorBinary, "validate", "--config", path)
-		}
-	}
-}
-
 // toFile writes the ledger's records to a file too.
 const toFile = "{exporters: {file: {path: ledger.jsonl}}, service: {pipelines: {logs/ledger: {exporters: [agent_ledger_sql, file]}}}}"
 

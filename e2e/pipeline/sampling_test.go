@@ -179,3 +179,22 @@ func TestRedactionBeforeTheJudgeHidesFaults(t *testing.T) {
 		assert.Equal(t, isViolated, slices.Contains(stored.Findings("error"), "call_without_span"), order)
 	}
 }
+
+func TestSamplingKeepsAnEarlierThreshold(t *testing.T) {
+	t.Parallel()
+	// An earlier sampler kept one trace in two, by a random value that any threshold passes.
+	const state = "vendor.key=1,ot=rv:ffffffffffffff;th:8"
+	healthy := agenttest.Generate(1, agenttest.Options{}).Spans
+	b := agenttest.NewBuilder(2)
+	b.Add(b.Add(agenttest.Root, "agent", 0, 100, agenttest.Agent("support")), "tool", 10, 5000, agenttest.Tool("refund", "call_1"))
+	spans := slices.Concat(healthy, b.Spans)
+	for _, span := range spans {
+		span.TraceState().FromRaw(state)
+	}
+	stored, _ := sampleAndRedact(t, spans, "50")
+	require.Len(t, stored, len(spans))
+	for _, span := range stored {
+		want := map[bool]string{true: "th:8", false: "th:c"}[span.TraceID() == b.ID]
+		assert.Contains(t, span.TraceState().AsRaw(), want)
+	}
+}

@@ -63,3 +63,17 @@ func TestDamagedDatabaseStopsStartUpWithAMessage(t *testing.T) {
 	assert.NotRegexp(t, `(?m)^(panic|fatal error): `, c.Log())
 	assert.Equal(t, bytes.Count(content, []byte(prompt)), bytes.Count(read(t, path), []byte(prompt)))
 }
+
+func TestSpansThatWaitInAStoreOfVersion2AreDelivered(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "storage"), 0o700))
+	harness.WriteFile(t, dir, "storage/processor_agent_contract_", string(read(t, harness.Path("testdata", "released", "storage-v2.bbolt"))))
+	var sink harness.Sink
+	c := harness.Run(t, harness.Setup{Example: "gateway", Dir: dir, Configs: []string{harness.Quick}, Env: harness.Serve(t, sink.Add).Env()})
+	assert.Zero(t, c.Drain(t).Ours("storage_faults"))
+	assert.Len(t, sink.Spans().Emitted(), 8)
+	for _, team := range []string{"payments", "support"} {
+		assert.Equal(t, agenttest.Tokens{Input: 312, Output: 24}, harness.Bill(t, "--where", "team="+team, c.Database()).Tokens())
+	}
+}

@@ -7,14 +7,18 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/provider"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
 )
 
@@ -22,8 +26,11 @@ var otherTable = flag.String("table", "", "absolute path of a price file to comp
 
 // reference is a request, and the package's answer.
 type reference struct {
-	price.Request
-	Cost, Refusal string
+	Provider, Model string
+	Time            time.Time
+	Counts          map[string]int64
+	Context         map[string]string
+	Cost, Refusal   string
 	// Retries are a refused request's costs in the forms that only we try: without its prefix, or at AWS.
 	Retries []string
 	// Keys are the prices that were in force.
@@ -33,9 +40,24 @@ type reference struct {
 	Reached bool
 }
 
-// inOtherUnits reports whether the model is priced by hours, pages or the like. The package then charges 0, and we give no price.
-func (r *reference) inOtherUnits() bool {
-	return len(r.Keys) > 0 && !slices.ContainsFunc(r.Keys, func(key string) bool { return strings.HasSuffix(key, "_mtok") || key == "requests_kcount" })
+func (r *reference) request() *price.Request {
+	var counts usage.Counts
+	for name, count := range r.Counts {
+		unit := usage.Must(strings.Replace(name, "output_reasoning_tokens", "reasoning_tokens", 1))
+		counts[unit] = count * unit.Scale()
+	}
+	return &price.Request{
+		Provider: r.Provider, Model: r.Model, Time: r.Time, Use: price.Use{Requests: 1, Usage: counts.Usage()},
+		Terms: provider.Terms{Tier: r.Context["service_tier"], Speed: r.Context["speed"], Batch: r.Context["processing"] == "batch"},
+	}
+}
+
+var lackingKey = regexp.MustCompile(`the model has no (\w+); if that is free`)
+
+// lacksPrice reports whether we refuse for a unit that truly has no price. The package charges 0 for it.
+func (r *reference) lacksPrice(reason string) bool {
+	match := lackingKey.FindStringSubmatch(reason)
+	return match != nil && !slices.Contains(r.Keys, match[1])
 }
 
 func TestCostsEqualThoseOfGenAIPrices(t *testing.T) {
@@ -49,27 +71,31 @@ func TestCostsEqualThoseOfGenAIPrices(t *testing.T) {
 	require.NoError(t, err)
 	defer cases.Close()
 
-	tally, reached := map[string]int{}, map[string]bool{}
+	tally, reached, units := map[string]int{}, map[string]bool{}, map[string]bool{}
 	for decoder := json.NewDecoder(cases); decoder.More(); {
 		var want reference
 		require.NoError(t, decoder.Decode(&want))
 		if want.Entry != "" {
 			reached[want.Entry] = reached[want.Entry] || want.Reached
 		}
-		got, err := table.Quote(want.Request)
+		request := want.request()
+		tariff := table.Tariff(request)
+		got := tariff.Cost(request.Use).String()
 		switch {
-		case want.Refusal != "" && err != nil:
+		case want.Refusal != "" && !tariff.IsPriced():
 			tally["refused by both"]++
-		case want.inOtherUnits() && err != nil:
-			tally["in other units"]++
-		case !want.inOtherUnits() && err == nil && got.Cost.String() == want.Cost:
-			if tally["equal"]++; got.Tiered {
-				tally["equal, in a tier"]++
+		case want.lacksPrice(tariff.Unpriced):
+			tally["unpriced for a unit with no rate"]++
+		case tariff.IsPriced() && got == want.Cost:
+			tally["equal"]++
+			tally["equal, by a variant"] += min(1, len(want.Context))
+			for name := range want.Counts {
+				units[name] = true
 			}
-		case err == nil && slices.Contains(want.Retries, got.Cost.String()):
+		case tariff.IsPriced() && slices.Contains(want.Retries, got):
 			tally["equal in another form"]++
 		default:
-			t.Errorf("%+v: got %s, %v", want, got.Cost, err)
+			t.Errorf("%+v: got %s %s", want, got, tariff.Unpriced)
 			tally["different"]++
 			require.Less(t, tally["different"], 20)
 		}
@@ -78,5 +104,6 @@ func TestCostsEqualThoseOfGenAIPrices(t *testing.T) {
 	for entry, isReached := range reached {
 		assert.True(t, isReached, "no name was tried that matches %s", entry)
 	}
-	assert.Positive(t, tally["equal, in a tier"])
+	assert.Positive(t, tally["equal, by a variant"])
+	assert.Len(t, units, int(usage.Units)-1, "every unit but requests, which each case has one of")
 }

@@ -2,7 +2,7 @@
 #
 #   otelcol-agentcontract --config examples/gateway.yaml --config examples/overlays/tls.yaml
 #
-# A token says that a sender may send, and not who it is: see docs/deployment.md.
+# A token says that a sender may send, and not who it is: see docs/guides/deployment.md.
 receivers:
   otlp:
     protocols:

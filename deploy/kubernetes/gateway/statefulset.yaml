@@ -4,7 +4,7 @@ metadata:
   name: gateway
 spec:
   serviceName: gateway
-  # All spans of a trace must reach one replica. For more, see docs/scale-out.md.
+  # All spans of a trace must reach one replica. For more, see docs/guides/scale-out.md.
   replicas: 1
   template:
     spec:

@@ -26,6 +26,7 @@ spec:
             # A postgres:// URL, since a file would end with the pod.
             - name: LEDGER
               valueFrom: {secretKeyRef: {name: agent-ledger, key: datasource}}
+            - {name: STORAGE_DIR, value: /var/lib/otelcol}
             - {name: GOMEMLIMIT, value: 240MiB}
           ports:
             - {name: metrics, containerPort: 8888}
@@ -50,6 +51,10 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: config, mountPath: /etc/otelcol, readOnly: true}
+            - {name: storage, mountPath: /var/lib/otelcol}
       volumes:
+        # It outlives a crash of the container, and not the loss of the node.
+        - name: storage
+          emptyDir: {}
         - name: config
           configMap: {name: config}

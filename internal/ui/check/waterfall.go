@@ -144,7 +144,7 @@ func (a *artist) draw(repaired bool) (rows []Row) {
 
 func (a *artist) row(n *model.Node, repaired bool, findings []string) Row {
 	shape := &n.Shape
-	row := Row{ID: n.ID.String(), Name: display.Shorten(n.Label), Kind: kindOf(n), Findings: findings, Failed: n.Is(facts.Failed)}
+	row := Row{ID: n.ID.String(), Name: display.Escape(n.Label), Kind: kindOf(n), Findings: findings, Failed: n.Is(facts.Failed)}
 	if repaired {
 		shape, row.Added, row.Changes = &n.Now, n.Is(facts.Synthetic), changes(n)
 	} else if request := a.requests[row.ID]; request != nil {

@@ -1,0 +1,1 @@
+- {name: everything, monthly_usd: 10000}
