@@ -10,6 +10,7 @@ replace (
 require (
 	github.com/chromedp/cdproto v0.160.1
 	github.com/chromedp/chromedp v0.24.0
+	github.com/coder/websocket v1.8.17
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/agentcontractprocessor/agentcontractprocessor v0.0.0
 	github.com/agentcontractprocessor/agentcontractprocessor/guard v0.0.0

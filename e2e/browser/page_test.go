@@ -1,73 +1,64 @@
+// Package browser tests the served pages and the HTML report in real browsers.
 package browser
 
 import (
-	"context"
+	"encoding/json"
+	"flag"
 	"fmt"
-	"os"
-	"os/exec"
+	"slices"
+	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 )
 
-// page is a report in a browser.
+var screenshots = flag.String("screenshots", "", "write pictures of the pages to this directory")
+
+type browser interface {
+	visit(url string)
+	// evaluate returns the text that an expression, or its promise, gives.
+	evaluate(expression string) (string, error)
+	typeKeys(keys string)
+	resize(width, height int64)
+	screenshot() []byte
+}
+
+const (
+	tab   = "\t"
+	enter = "\r"
+)
+
+// page is what a browser shows.
 type page struct {
-	t   *testing.T
-	ctx context.Context
+	*testing.T
+	browser
 }
 
-// check returns the output of agentcontract check, whether or not the traces pass.
-func check(t *testing.T, arguments ...string) string {
-	command := exec.CommandContext(t.Context(), harness.CLI, append([]string{"check"}, arguments...)...)
-	command.Stderr = t.Output()
-	out, _ := command.Output()
-	require.Contains(t, []int{0, 1}, command.ProcessState.ExitCode())
-	return string(out)
+// inEachBrowser runs the test with a colour scheme, which is light or dark.
+func inEachBrowser(t *testing.T, scheme string, test func(page)) {
+	for name, start := range map[string]func(*testing.T, string) browser{"chromium": startChromium, "firefox": startFirefox} {
+		t.Run(name, func(t *testing.T) {
+			p := page{t, start(t, scheme)}
+			p.resize(1280, 900)
+			test(p)
+		})
+	}
 }
 
-// open shows the report that check writes with the arguments. The test fails if the page throws, or loads anything.
-func open(t *testing.T, arguments ...string) page {
-	path := harness.WriteFile(t, t.TempDir(), "report.html", check(t, append(arguments, "--format", "html")...))
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(time.Minute))...)
-	t.Cleanup(stopAllocator)
-	browser, stopBrowser := chromedp.NewContext(allocator)
-	t.Cleanup(stopBrowser)
-	ctx, cancel := context.WithTimeout(browser, 3*time.Minute)
-	t.Cleanup(cancel)
-
-	p := page{t, ctx}
-	p.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate("file://"+path))
-	require.NotEmpty(t, p.text("#scope"), "the script ran")
-	p.run(`window.thrown = []; addEventListener("error", (event) => thrown.push(event.message))`)
-	t.Cleanup(func() {
-		assert.Empty(t, evaluate[[]string](p, "window.thrown ?? []"))
-		assert.Zero(t, evaluate[int](p, "performance.getEntriesByType('resource').length"))
-	})
-	return p
-}
-
-func evaluate[T any](p page, format string, arguments ...any) T {
-	p.t.Helper()
-	result, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, arguments...)))
-	require.NoError(p.t, err)
+func evaluate[T any](p page, format string, arguments ...any) (result T) {
+	p.Helper()
+	text, err := p.evaluate("Promise.resolve(" + fmt.Sprintf(format, arguments...) + ").then((result) => JSON.stringify(result ?? null))")
+	require.NoError(p, err)
+	require.NoError(p, json.Unmarshal([]byte(text), &result))
 	return result
 }
 
-func (p page) do(actions ...chromedp.Action[chromedp.Void]) {
-	p.t.Helper()
-	require.NoError(p.t, chromedp.Do(p.ctx, actions...))
-}
-
 func (p page) run(format string, arguments ...any) {
-	p.t.Helper()
-	evaluate[bool](p, "{"+format+"}; true", arguments...)
+	p.Helper()
+	evaluate[bool](p, "(() => {"+format+"})()", arguments...)
 }
 
 // visible is an expression for the elements that match a selector, and can be seen.
@@ -76,56 +67,66 @@ func visible(selector string) string {
 }
 
 func (p page) texts(selector string) []string {
-	p.t.Helper()
-	return evaluate[[]string](p, "%s.map((e) => e.innerText)", visible(selector))
+	p.Helper()
+	return evaluate[[]string](p, "%s.map((e) => e.textContent.trim())", visible(selector))
 }
 
 func (p page) text(selector string) string {
-	p.t.Helper()
-	texts := p.texts(selector)
-	require.NotEmpty(p.t, texts, selector)
-	return texts[0]
+	p.Helper()
+	return strings.Join(p.texts(selector), "\n")
 }
 
-// column returns the cells of a column of the current list.
-func (p page) column(title string) []string {
-	p.t.Helper()
-	return p.texts(fmt.Sprintf("#view > .table > table > tbody > tr > [data-title=%q]", title))
+// column returns the exact values in the visible rows of a table.
+func (p page) column(table, title string) []string {
+	p.Helper()
+	within := fmt.Sprintf("[data-table=%s] ", table)
+	position := slices.Index(p.texts(within+"th"), title)
+	require.GreaterOrEqual(p, position, 0, title)
+	return evaluate[[]string](p, "%s.map((row) => row.cells[%d]).map((cell) => cell.dataset.value ?? cell.textContent)", visible(within+"tbody tr"), position)
 }
 
-// press uses the keyboard on the first element that matches, and whose text starts so.
-func (p page) press(selector, text string) {
-	p.t.Helper()
-	p.run("%s.find((e) => e.innerText.startsWith(%q)).focus()", visible(selector), text)
-	p.do(chromedp.KeyEvent("\r"))
+// focus takes the first element that matches, and whose text or label has the words.
+func (p page) focus(selector, words string) {
+	p.Helper()
+	p.run("%s.find((e) => (e.ariaLabel ?? e.textContent).includes(%q)).focus()", visible(selector), words)
 }
 
-// choose picks the option with the label.
-func (p page) choose(filter, label string) {
-	p.t.Helper()
-	p.run(`const field = document.querySelector("select[name=%s]");
-		field.value = [...field.options].find((option) => option.text === %q).value;
-		field.dispatchEvent(new Event("input", {bubbles: true}))`, filter, label)
+func (p page) press(selector, words string) {
+	p.Helper()
+	p.focus(selector, words)
+	p.typeKeys(enter)
 }
 
-func (p page) search(text string) {
-	p.t.Helper()
-	p.run(`const field = document.querySelector("[name=text]"); field.focus(); field.select()`)
-	p.do(chromedp.KeyEvent(text))
+// loading waits for the new page that the action leads to.
+func (p page) loading(action func()) {
+	p.Helper()
+	p.run("window.isLeft = true")
+	action()
+	harness.Await(p, "the next page", func() bool {
+		state, _ := p.evaluate(`window.isLeft ? "" : document.readyState`) // It fails while the page changes.
+		return state == "complete"
+	})
 }
 
-// travel goes back or forward in the history.
-func (p page) travel(steps int) {
-	p.t.Helper()
-	_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](
-		fmt.Sprintf(`new Promise((done) => { addEventListener("popstate", () => done(true)); history.go(%d) })`, steps), chromedp.EvalAwaitPromise))
-	require.NoError(p.t, err)
+func (p page) follow(selector, words string) {
+	p.Helper()
+	p.loading(func() { p.press(selector, words) })
 }
 
-// filters returns those that are set.
-func (p page) filters() map[string]string {
-	p.t.Helper()
-	return evaluate[map[string]string](p, `Object.fromEntries([...new FormData(document.forms.filters)].filter(([, value]) => value))`)
+func (p page) focused() string { return evaluate[string](p, "document.activeElement.textContent") }
+
+// assertFits checks that nothing is cut off, but for what scrolls by itself.
+func (p page) assertFits(name string, width int64) {
+	p.Helper()
+	p.resize(width, 1100)
+	assert.LessOrEqual(p, evaluate[int64](p, "document.documentElement.scrollWidth"), width, name)
+	assert.Zero(p, evaluate[int](p, "performance.getEntriesByType('resource').length"), "%s loads nothing", name)
+	if *screenshots != "" {
+		harness.WriteFile(p, *screenshots, fmt.Sprintf("%s-%s-%d.png", strings.ReplaceAll(p.Name(), "/", "-"), name, width), string(p.screenshot()))
+	}
 }
 
-func (p page) focused() string { return evaluate[string](p, "document.activeElement.innerText") }
+// isDark reports whether the text is light.
+func (p page) isDark() bool {
+	return evaluate[bool](p, `Number(getComputedStyle(document.body).color.match(/\d+/)[0]) > 128`)
+}

@@ -1,121 +1,137 @@
 package browser
 
 import (
+	"cmp"
+	"fmt"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
-	"go.opentelemetry.io/collector/pdata/ptrace"
+	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
-func TestMarkupInNamesStaysText(t *testing.T) {
-	const markup = `</script><img src=x onerror="document.title='run'"><!--`
-	p := open(t, "--by", "service.name", "--by", markup, file(t, incident(markup, markup)))
-	assert.Contains(t, p.text(".waterfall"), markup)
-	p.choose("service", markup)
-	for _, tab := range []string{"Tool calls", "Findings", "Services", "By "} {
-		p.press(".tab", tab)
-		assert.Contains(t, p.text("#view tbody"), markup, tab)
-		assert.Zero(t, evaluate[int](p, "document.images.length"))
-	}
-	assert.Equal(t, "Agent trace report", evaluate[string](p, "document.title"))
+const markup = `</script><img src=x onerror="document.title='run'"><!--`
+
+// open shows the report that check writes with the arguments.
+func (p page) open(arguments ...string) {
+	command := exec.CommandContext(p.Context(), harness.CLI, append([]string{"check", "--format", "html"}, arguments...)...)
+	command.Stderr = p.Output()
+	out, _ := command.Output()
+	require.Contains(p, []int{0, 1}, command.ProcessState.ExitCode())
+	p.visit("file://" + harness.WriteFile(p, p.TempDir(), "report.html", string(out)))
+	require.NotEmpty(p, p.text("#shown"), "the script ran")
 }
 
-func TestNoGenAISpanIsNoPass(t *testing.T) {
-	p := open(t, file(t, webRequest()))
-	assert.Contains(t, p.text("[role=alert]"), "Nothing was checked")
-	assert.Equal(t, "1 trace, 1 span, 0 tool calls: 1 not checked", p.text("#scope"))
-	assert.Empty(t, p.texts("#totals, #view, .clean"))
-
-	p = open(t, harness.Path("testdata", "reported", "own_dialect.json"))
-	assert.Contains(t, p.text("[role=alert]"), "Nothing was checked")
-	assert.Contains(t, p.text("#unread tbody"), "acme")
+func (p page) search(text string) {
+	p.run(`const field = document.querySelector("[name=text]"); field.focus(); field.select()`)
+	p.typeKeys(text)
 }
 
-func TestDoubtsAreToldAndLeadToTheirTraces(t *testing.T) {
-	p := open(t, append([]string{file(t, denied())}, doubtful...)...)
-	for _, words := range []string{"no span has the token counts", "usage_uncertain doubts", "unread span", "is missing", "another trace also bills"} {
-		p.run("%s.find((e) => e.innerText.includes(%q)).querySelector('button').click()", visible("#doubts li"), words)
-		assert.Len(t, p.filters(), 1)
-		assert.NotContains(t, p.texts(".opener"), "invoke_agent clerk")
-		if len(p.texts(".detail")) == 0 {
-			p.press(".opener", "")
+func (p page) goBack() {
+	evaluate[bool](p, `new Promise((done) => { addEventListener("popstate", () => done(true)); history.back() })`)
+}
+
+func TestAReportKeepsItsPlace(t *testing.T) {
+	traces := file(t, fleet(200))
+	inEachBrowser(t, "light", func(p page) {
+		p.open(traces)
+		p.run("%s[70].focus()", visible("[data-table=traces] td a"))
+		link := evaluate[string](p, "document.activeElement.href")
+		p.typeKeys(enter)
+		opened := p.text("article")
+		require.NotEmpty(p, opened)
+		p.goBack()
+		assert.Equal(p, link, evaluate[string](p, "document.activeElement.href"))
+		assert.Len(p, p.column("traces", "Verdict"), 200)
+
+		p.typeKeys(enter)
+		p.loading(func() { p.run("location.reload()") })
+		assert.Equal(p, opened, p.text("article"))
+		p.press(".back", "")
+		errors := p.column("services", "Errors")
+		assert.True(p, slices.IsSortedFunc(errors, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(b, a)) }), errors)
+	})
+}
+
+func TestAReportIsFilteredSortedAndSearched(t *testing.T) {
+	inEachBrowser(t, "light", func(p page) {
+		p.open("--prices", prices(t), office(t), file(t, webRequest()))
+		p.press("[data-table=traces] th button", "Cost")
+		assert.Equal(p, []string{"0.0189009", "0.0058775", "0.00031509", "–"}, p.column("traces", "Cost"))
+		p.press(".cards a", "1 violated")
+		assert.Equal(p, []string{"violated"}, p.column("traces", "Verdict"))
+		p.press(".cards a", "1 rejected")
+		p.focus("[value=cancelled]", "")
+		p.typeKeys(" ")
+		p.loading(func() { p.run("location.reload()") })
+		assert.Equal(p, []string{"wire_money", "close_account"}, p.column("calls", "Tool"))
+
+		p.press("[type=reset]", "")
+		p.press("#lists button", "Traces")
+		id := webRequest()[0].TraceID().String()
+		for _, pasted := range []string{"0x" + strings.ToUpper(id), `"` + id[:8] + "-" + id[8:] + `"`} {
+			p.search(pasted)
+			assert.Equal(p, []string{"not checked"}, p.column("traces", "Verdict"), pasted)
 		}
-		assert.Contains(t, p.text(".detail"), words)
-		p.press("#clear", "Clear")
-	}
-	assert.Contains(t, p.text("#unread tbody"), "acme")
-	p.choose("verdict", "not checked")
-	assert.Contains(t, p.texts(".waterfall .tag"), "span_unread")
-
-	p.press("#clear", "Clear")
-	p.choose("service", "billing")
-	assert.Empty(t, p.texts("#doubts"), "a right result raises no doubt")
+		p.search("SELECT balances")
+		assert.Equal(p, []string{"billing"}, p.column("traces", "Service"))
+	})
 }
 
-func TestWordsAreExplained(t *testing.T) {
-	p := open(t, append([]string{office(t)}, doubtful...)...)
-	for word, meaning := range map[string]string{"plain sum": "adding the token counts", "1 undecided": "part of the trace is missing", "billed": "Counted once"} {
-		p.press(".term", word)
-		assert.Contains(t, p.text("#definition"), meaning)
-		p.do(chromedp.KeyEvent(kb.Escape))
-		assert.Empty(t, p.texts("#definition"))
+func TestALargeTraceShowsWhatALinkLeadsTo(t *testing.T) {
+	spans, fault := longRun()
+	// One of its calls, deep in a fold, is rejected.
+	rejected := spans[slices.IndexFunc(spans[900:], func(s pack.Span) bool { return s.Name() == "execute_tool fetch_page" })+900]
+	rejected.Attributes().PutStr(attr.ToolOutcome, "rejected")
+	b := newBuilder(2, "careless")
+	agent := b.Add(agenttest.Root, "agent", 0, 10, agenttest.Agent("planner"))
+	for i := range 999 {
+		b.Add(agent, "tool", 1, 5000+i, agenttest.Tool("search", fmt.Sprint("call_", i)))
 	}
-	p.press("#glossary summary", "")
-	assert.Subset(t, p.texts("#glossary dt"), evaluate[[]string](p, `%s.flatMap((e) => [...e.options].slice(1).map((o) => o.text))`, visible("[name=verdict], [name=outcome]")))
+	inEachBrowser(t, "light", func(p page) {
+		p.open(file(t, spans, b.Spans))
+		p.press(".cards a", "1 rejected")
+		p.press("[data-table=calls] td a", "")
+		assert.Contains(p, evaluate[string](p, "document.activeElement.checkVisibility() && document.activeElement.id"), rejected.SpanID().String())
+		assert.Less(p, len(p.texts(".span")), 1000)
+		p.press("[data-table=findings] td a", "outlives_agent")
+		assert.Contains(p, evaluate[string](p, "document.activeElement.id"), fault.SpanID().String())
+
+		p.run("location.hash = 'trace=%s'", b.ID)
+		harness.Await(p, "the other trace", func() bool { return strings.Contains(p.text("article code"), b.ID.String()) })
+		assert.Less(p, evaluate[int](p, "document.documentElement.scrollHeight"), 5000)
+	})
 }
 
-func TestEverythingCanBeReadOnAPhone(t *testing.T) {
+func TestAReportWithMarkupAndDoubtsOnAPhoneInTheDark(t *testing.T) {
 	long := strings.Repeat("a_very_long_name_", 5)
-	p := open(t, append([]string{"--by", "service.name", "--prices", prices(t), file(t, incident(long, long), denied(), delegation())}, doubtful...)...)
-	p.press(".opener", "invoke_agent planner")
-	p.press("#glossary summary", "")
-	for _, width := range []int64{375, 768, 1040, 1280} {
-		p.do(chromedp.EmulateViewport(width, 800))
-		for _, tab := range []string{"Tool calls", "Findings", "Services", "By ", "Traces"} {
-			p.press(".tab", tab)
-			assert.Empty(t, evaluate[[]string](p, "%s.filter((e) => e.getBoundingClientRect().right > %d).slice(-3).map((e) => e.outerHTML.slice(0, 100))", visible("main *"), width),
-				"%s is cut off at %d px", tab, width)
-			assert.Empty(t, evaluate[[]string](p, "%s.filter((e) => e.offsetWidth < 100 && e.offsetHeight > 45 && e.innerText.length > 30).map((e) => e.innerText)", visible("td, .label")),
-				"%s is squeezed at %d px", tab, width)
+	inEachBrowser(t, "dark", func(p page) {
+		p.open(append([]string{"--by", markup, "--prices", prices(t), file(t, incident(markup, long), denied())}, doubtful...)...)
+		assert.True(p, p.isDark())
+		assert.Contains(p, p.column("services", "Service"), markup)
+		assert.Equal(p, "Agent trace report", evaluate[string](p, "document.title"))
+		assert.Zero(p, evaluate[int](p, "document.images.length"))
+		for _, reason := range []string{"usage_missing", "span_unread", "usage_uncertain", "join_uncertain"} {
+			p.press(".notice a", reason)
+			assert.NotEmpty(p, p.column("traces", "Service"), reason)
+			assert.NotContains(p, p.column("traces", "Service"), "billing", reason)
 		}
-		assert.Greater(t, evaluate[int](p, "Math.min(...%s.map((e) => e.offsetWidth))", visible(".track")), 130)
-	}
-}
+		p.press("[type=reset]", "")
+		p.assertFits("list", 1280)
+		p.assertFits("list", 375)
+		p.press("[data-table=traces] td a", "invoke_agent planner")
+		p.assertFits("trace", 375)
+		p.assertFits("trace", 1280)
+		assert.Equal(p, []int{1, 0}, evaluate[[]int](p, `%s.map((w) => w.querySelectorAll(".overrun").length)`, visible(".waterfall")), "before and after repair")
 
-func TestCostFollowsTheFiltersAndIsNeverZeroForLackOfAPrice(t *testing.T) {
-	assert.Empty(t, open(t, office(t)).texts("#cost"))
-
-	b := newBuilder(4, "lab")
-	b.Add(agenttest.Root, "chat", 0, 10, agenttest.Chat(5, 5).With(agenttest.Attributes{attr.Model: "homemade"}))
-	p := open(t, "--prices", prices(t), office(t), file(t, b.Spans))
-	exact := func() string { return evaluate[string](p, "document.querySelector('#cost strong span').title") }
-	assert.Equal(t, "≥ $0.0251", p.text("#cost strong"))
-	assert.Equal(t, "$0.02509349", exact(), "8,640 × 2.5 + 349 × 10.01 millionths")
-	assert.Contains(t, p.text("#doubts"), "1 request without a price")
-	assert.Contains(t, p.text("#unpriced tbody"), "homemade")
-	p.press(".sort", "Cost")
-	assert.Equal(t, []string{"$0.0189", "$0.0059", "$0.0003", "no price"}, p.column("Cost"))
-
-	p.choose("service", "billing")
-	assert.Equal(t, "$0.0185", p.text("#cost strong"))
-	assert.Equal(t, "$0.01851579", exact(), "7,090 × 2.5 + 79 × 10.01 millionths")
-	p.choose("service", "lab")
-	assert.Equal(t, "no price", p.text("#cost strong"))
-}
-
-func TestAnErrorDoesNotHideThatATraceIsIncomplete(t *testing.T) {
-	b := newBuilder(1, "travel-planner")
-	absent := ptrace.NewSpan()
-	absent.SetSpanID([8]byte{1})
-	b.Add(absent, "chat", 2000, 2100, agenttest.Chat(7, 7)).SetSpanID([8]byte{2})
-	p := open(t, file(t, incident("travel-planner", "search_flights"), b.Spans))
-	assert.Equal(t, []string{"violated"}, p.column("Verdict"))
-	assert.Contains(t, p.text("#doubts"), "part of 1 trace is missing")
+		p.open(file(t, webRequest()))
+		assert.Contains(p, p.text(".notice"), "Nothing was checked")
+	})
 }

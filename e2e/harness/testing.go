@@ -128,7 +128,7 @@ func Background(t testing.TB, readyURL, name string, arguments ...string) {
 	})
 	Await(t, name, func() bool {
 		_, err := Get(readyURL)
-		return err == nil
+		return err == nil || strings.Contains(err.Error(), "401 Unauthorized")
 	})
 }
 

@@ -147,7 +147,7 @@ func filters(lists []*Table) *Form {
 			}
 		}
 	}
-	form := &Form{Fields: []Field{{Label: "Name or id of a trace, span or tool", Name: "text", Kind: "search"}}}
+	form := &Form{Fields: []Field{{Label: "Trace, span or tool", Name: "text", Kind: "search"}}}
 	for _, f := range [...]Field{
 		{Label: "Service", Name: "service", Kind: "select"},
 		{Label: "Rule", Name: "rule", Kind: "select"},

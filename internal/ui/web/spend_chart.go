@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
@@ -55,7 +56,7 @@ func seriesName(value string) string {
 }
 
 func (s *spend) newChart(by step, series []string) *page.Chart {
-	c := &page.Chart{Title: "Cost by " + by.key, Format: func(value float64) string { return "$" + page.Compact(value) }}
+	c := &page.Chart{Title: "Cost by " + by.key, Format: axisDollars}
 	if s.now.Total.Cost == nil {
 		c.Title, c.Format = "Tokens by "+by.key, page.Compact
 	}
@@ -90,4 +91,13 @@ func (s *spend) stepTable(by step, steps *query.Bill, v *settle.View) *page.Tabl
 		t.Rows = append(t.Rows, page.Row{Cells: slices.Concat([]page.Cell{cell}, page.TotalsCells(totals[name], page.Places(steps.Rows), unpriced, doubtful))})
 	}
 	return t
+}
+
+// axisDollars writes $1.50, and not $1.5.
+func axisDollars(value float64) string {
+	text := page.Compact(value)
+	if _, cents, _ := strings.Cut(text, "."); len(cents) == 1 {
+		text += "0"
+	}
+	return "$" + text
 }
