@@ -31,7 +31,7 @@ func TestFailoverToAServerThatIsReadOnlyForAWhile(t *testing.T) {
 	agents := launch(t, harness.Dial(t, c), 2, messy)
 	harness.Await(t, "a record", func() bool { return harness.Bill(t, postgres.URL).Requests > 0 })
 	postgres.FailOver()
-	awaitLog(t, c, "25006")
+	awaitLog(t, c, "read only")
 	postgres.Promote()
 	want := agents.finish(t)
 	c.Drain(t)

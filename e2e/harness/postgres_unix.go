@@ -110,9 +110,8 @@ func (p *Postgres) Pool() string {
 	_, port, _ := net.SplitHostPort(address)
 	for name, text := range map[string]string{
 		"users": `"ledger" "` + Password + `"`,
-		// With no prepared statements of its own, as before release 1.24 by default.
 		"pool.ini": "[databases]\n* = host=127.0.0.1 port=" + p.port + "\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = " + port +
-			"\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 2\nmax_prepared_statements = 0\n",
+			"\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 2\n",
 	} {
 		require.NoError(p.t, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o644))
 	}
