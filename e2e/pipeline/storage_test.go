@@ -70,7 +70,8 @@ func TestSpansThatWaitInAStoreOfVersion2AreDelivered(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "storage"), 0o700))
 	harness.WriteFile(t, dir, "storage/processor_agent_contract_", string(read(t, harness.Path("testdata", "released", "storage-v2.bbolt"))))
 	var sink harness.Sink
-	c := harness.Run(t, harness.Setup{Example: "gateway", Dir: dir, Configs: []string{harness.Quick}, Env: harness.Serve(t, sink.Add).Env()})
+	// One team is only in the history of a trace, which must not have expired.
+	c := harness.Run(t, harness.Setup{Example: "gateway", Dir: dir, Configs: []string{harness.Quick, harness.Settings("window: {late_span_ttl: 876000h}")}, Env: harness.Serve(t, sink.Add).Env()})
 	assert.Zero(t, c.Drain(t).Ours("storage_faults"))
 	assert.Len(t, sink.Spans().Emitted(), 8)
 	for _, team := range []string{"payments", "support"} {

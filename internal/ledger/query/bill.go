@@ -112,10 +112,7 @@ func (q *Query) Bill(v *settle.View) *Bill {
 	sel, isExact := q.selection()
 	var b *Bill
 	if q.Top > 0 && isExact && slices.Equal(q.By, []string{Trace}) {
-		entries, leftOut := v.Costliest(sel, q.Top)
-		costliest := q.gather(v, entries, nil).whole()
-		b = q.Grouped().Gather(v, nil).whole()
-		b.Query, b.Rows, b.OtherRows, b.Unfinished = q, costliest.Rows, leftOut, costliest.Unfinished
+		b = q.costliestTraces(v, sel)
 	} else {
 		b = q.Gather(v, nil).whole()
 	}
@@ -125,6 +122,25 @@ func (q *Query) Bill(v *settle.View) *Bill {
 	b.Caveats = b.With(q.billCaveats(v, b))
 	return b
 }
+
+// costliestTraces takes its total, and the one row of the requests that have no trace, from the daily totals.
+func (q *Query) costliestTraces(v *settle.View, sel sqlstore.Selection) *Bill {
+	entries, leftOut := v.Costliest(sel, q.Top)
+	costliest, all := q.gather(v, entries, nil), q.Grouped().Gather(v, nil)
+	costliest.cells = slices.DeleteFunc(costliest.cells, (*cell).hasNoTrace)
+	for _, c := range all.cells {
+		if c.hasNoTrace() {
+			row := *c
+			row.values = "\x00"
+			costliest.cells = append(costliest.cells, &row)
+		}
+	}
+	b, listed := all.whole(), costliest.whole()
+	b.Query, b.Rows, b.OtherRows, b.Unfinished = q, listed.Rows, leftOut, listed.Unfinished
+	return b
+}
+
+func (c *cell) hasNoTrace() bool { return c.class.Untraced || c.class.Expired }
 
 // entries reads daily totals, unless a key tells requests apart.
 func (q *Query) entries(v *settle.View, by []string) iter.Seq[*settle.Entry] {

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
@@ -49,39 +52,26 @@ func (q *Query) Gather(v *settle.View, toldApart map[string][]string) *Gathered 
 
 func (q *Query) gather(v *settle.View, entries iter.Seq[*settle.Entry], toldApart map[string][]string) *Gathered {
 	g := &Gathered{query: q, view: v, dimensions: map[string]bool{}}
-	conditions, known, seen := q.conditions(), map[cellKey]*cell{}, map[*sqlstore.Group]bool{}
-	var packed []byte
+	conditions, known, packer := q.conditions(), map[cellKey]*cell{}, packer{Gathered: g, toldApart: toldApart}
+	byRequest := slices.Contains(q.By, Request)
 	for e := range entries {
 		s := subjectOf(e)
 		if q.Among != nil && !q.Among[s.trace] || !s.meets(conditions) {
 			continue
 		}
-		if !seen[e.Group] && len(seen) < growthStep {
-			seen[e.Group] = true
-			for _, pair := range e.Group.Dimensions.Pairs() {
-				g.dimensions[KeyOf(pair.Key)] = true
-			}
-		}
-		packed = packed[:0]
-		for _, key := range q.By {
-			value := s.value(key)
-			if apart, isFolded := toldApart[key]; isFolded && !slices.Contains(apart, value) {
-				value = Others
-			}
-			packed = append(append(packed, value...), 0)
-		}
-		key := cellKey{values: string(packed), class: e.Class}
+		key := cellKey{values: packer.pack(&s), class: e.Class}
 		if !e.Class.Tariff.IsPriced() {
 			key.provider, key.model = e.Group.Provider, e.Group.Model
 		}
-		if known[key] == nil {
-			known[key] = &cell{cellKey: key, first: First{Time: sqlstore.Forever}}
-			g.cells = append(g.cells, known[key])
+		c := known[key]
+		if c == nil {
+			c = &cell{cellKey: key, first: First{Time: sqlstore.Forever}}
+			known[key], g.cells = c, append(g.cells, c)
 			if g.unfinished = len(g.cells)%growthStep == 0 && q.MayGrow != nil && !q.MayGrow(len(g.cells)); g.unfinished {
 				break
 			}
 		}
-		known[key].add(e, slices.Contains(q.By, Request))
+		c.add(e, byRequest)
 	}
 	return g
 }
@@ -124,4 +114,63 @@ func (g *Gathered) Bill(where []facts.Attribute, by ...string) *Bill {
 			}
 		}
 	})
+}
+
+// packer gives an entry's values. Days come in order and groups come again and again, so it remembers both.
+type packer struct {
+	*Gathered
+	toldApart map[string][]string
+	// ofDimensions has the values of the keys that are dimensions.
+	ofDimensions map[record.Dimensions][]string
+	time         pcommon.Timestamp
+	day          string
+	packed       []byte
+}
+
+func (p *packer) pack(s *subject) string {
+	own := p.dimensionValues(s)
+	p.packed = p.packed[:0]
+	for i, key := range p.query.By {
+		switch {
+		case own[i] != "":
+			p.packed = append(p.packed, own[i]...)
+		case key == Day:
+			if p.day == "" || p.time != s.time {
+				p.time, p.day = s.time, s.value(Day)
+			}
+			p.packed = append(p.packed, p.day...)
+		default:
+			p.packed = append(p.packed, p.fold(key, s.value(key))...)
+		}
+		p.packed = append(p.packed, 0)
+	}
+	return string(p.packed)
+}
+
+func (p *packer) fold(key, value string) string {
+	if apart, isFolded := p.toldApart[key]; isFolded && !slices.Contains(apart, value) {
+		return Others
+	}
+	return value
+}
+
+// dimensionValues also notes which dimensions there are.
+func (p *packer) dimensionValues(s *subject) []string {
+	if values, known := p.ofDimensions[s.group.Dimensions]; known {
+		return values
+	}
+	if p.ofDimensions == nil || len(p.ofDimensions) >= growthStep {
+		p.ofDimensions = map[record.Dimensions][]string{}
+	}
+	for _, pair := range s.group.Dimensions.Pairs() {
+		p.dimensions[KeyOf(pair.Key)] = true
+	}
+	values := make([]string, len(p.query.By))
+	for i, key := range p.query.By {
+		if _, isDimension := DimensionOf(key); isDimension {
+			values[i] = p.fold(key, s.value(key))
+		}
+	}
+	p.ofDimensions[s.group.Dimensions] = values
+	return values
 }

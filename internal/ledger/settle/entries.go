@@ -1,9 +1,7 @@
 package settle
 
 import (
-	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -186,52 +184,22 @@ func (e *emitter) wholeDays(sel sqlstore.Selection, byDay bool) {
 // rankMargin allows for ranks that are only rough.
 const rankMargin = 32
 
-// Costliest is Requests without the traces that cannot be among so many costliest, and it counts those.
+// Costliest is Requests without the traces that cannot be among so many costliest, and it counts those. It may also lack requests that have no trace.
 // The selection must say exactly which requests are wanted.
 func (v *View) Costliest(sel sqlstore.Selection, count int) (entries iter.Seq[*Entry], leftOut int) {
 	if v.tx == nil || v.repricer != nil || sel.Trace != "" {
 		return v.Requests(sel), 0
 	}
-	isPlanned := map[int64]bool{}
+	var planned []int64
 	for _, r := range slices.Concat(v.plan.Requests, v.plan.DeletedRequests) {
-		isPlanned[r.Trace.ID] = true
+		planned = append(planned, r.Trace.ID)
 	}
-	var best []sqlstore.Rank
-	trim := func() {
-		slices.SortFunc(best, func(a, b sqlstore.Rank) int {
-			return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(b.Tokens, a.Tokens), cmp.Compare(a.Trace, b.Trace))
-		})
-		kept := min(len(best), count+rankMargin)
-		best, leftOut = best[:kept], leftOut+len(best)-kept
-	}
-	for rank := range v.tx.Ranks(sel) {
-		if !isPlanned[rank.Trace] {
-			best = append(best, rank)
-		}
-		if len(best) > 8*(count+rankMargin) {
-			trim()
-		}
-	}
-	trim()
+	planned = slices.Compact(slices.Sorted(slices.Values(planned)))
+	best, all := v.tx.Costliest(sel, count+rankMargin, planned)
 	chosen := sel
-	chosen.Traces = slices.AppendSeq([]int64{}, maps.Keys(isPlanned))
-	for _, rank := range best {
-		chosen.Traces = append(chosen.Traces, rank.Trace)
-	}
+	chosen.Traces = append(append([]int64{}, planned...), best...)
 	return v.emit(sel, func(e *emitter) {
 		e.rows(chosen, func(r *sqlstore.Request) bool { return r.Traced })
-		// Those with no trace are one row, for which their totals are enough.
-		for entry := range v.storedOnly().Totals(sel, false) {
-			if entry.Class.Untraced || entry.Class.Expired {
-				e.stopped = e.stopped || !e.yield(entry)
-			}
-		}
 		e.planned()
-	}), leftOut
-}
-
-func (v *View) storedOnly() *View {
-	stored := *v
-	stored.plan = &plan{}
-	return &stored
+	}), all - len(best)
 }

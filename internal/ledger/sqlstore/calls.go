@@ -104,19 +104,25 @@ type CallSelection struct {
 }
 
 // unusual is the condition of a partial index, word for word.
-const unusual = "(outcome <> 'executed' OR doubts <> 0 OR findings <> '')"
+const unusual = "(outcome <> 'executed' OR findings <> '')"
 
 // Calls yields the calls in order of request.
 func (tx *Tx) Calls(sel CallSelection) iter.Seq[*Call] {
 	return func(yield func(*Call) bool) {
 		rows := 4 * pageRows
-		isUnusual := sel.OnlyFindings || sel.OnlyDoubtful || len(sel.Outcomes) > 0 && !slices.Contains(sel.Outcomes, "executed")
+		isUnusual := !sel.OnlyDoubtful && (sel.OnlyFindings || len(sel.Outcomes) > 0 && !slices.Contains(sel.Outcomes, "executed"))
 		table := "agent_ledger_calls"
 		if isUnusual {
 			table = "(SELECT time_unix_nano FROM agent_ledger_calls WHERE " + unusual + ") u"
 		}
+		if sel.OnlyDoubtful {
+			table = "(SELECT time_unix_nano FROM agent_ledger_calls WHERE doubts <> 0) u"
+		}
+		groups := tx.groupFilter(&sel.Selection).ifFew()
 		for from, to := range tx.byTime(table, sel.Selection, rows) {
-			page := tx.calls(sel.statement(tx, from, to, isUnusual))
+			s := sel.statement(tx, from, to, isUnusual)
+			groups.add(s, "r.group_id + 0")
+			page := tx.calls(s)
 			slices.SortFunc(page, CompareCalls)
 			for _, c := range page {
 				if !yield(c) {
@@ -130,7 +136,6 @@ func (tx *Tx) Calls(sel CallSelection) iter.Seq[*Call] {
 func (sel *CallSelection) statement(tx *Tx, from, to int64, isUnusual bool) *statement {
 	s := tx.build(selectCalls)
 	sel.during(s, from, to)
-	sel.ofGroup(s)
 	if sel.Trace != "" {
 		s.add(` AND r.trace IN (SELECT id FROM agent_ledger_traces WHERE trace_key >= ? AND trace_key < ?
 UNION SELECT trace FROM agent_ledger_calls WHERE answer_trace_id <> '' AND answer_trace_id >= ? AND answer_trace_id < ?)`,

@@ -43,7 +43,7 @@ func (tx *Tx) Findings(sel Selection) []*Finding {
 	s := tx.build("SELECT '', 0, max(time_unix_nano), group_id, rule, level, repaired, count(*) FROM agent_ledger_findings r WHERE ")
 	sel.during(s, signed(sel.From), sel.end())
 	sel.ofTraces(s)
-	sel.ofGroup(s)
+	tx.groupFilter(&sel).add(s, "r.group_id + 0")
 	return tx.findings(s.add(" GROUP BY group_id, rule, level, repaired"))
 }
 
@@ -51,7 +51,7 @@ func (tx *Tx) Findings(sel Selection) []*Finding {
 func (tx *Tx) LatestFindings(sel Selection, rule string, count int) []*Finding {
 	s := tx.build(selectFindings+"rule = ? AND ", storable(rule))
 	sel.during(s, signed(sel.From), sel.end())
-	sel.ofGroup(s)
+	tx.groupFilter(&sel).add(s, "r.group_id + 0")
 	return tx.findings(s.add(" ORDER BY time_unix_nano DESC LIMIT ?", count))
 }
 

@@ -43,7 +43,7 @@ type loader struct {
 
 func (tx *Tx) loader() *loader {
 	if tx.groups == nil || len(tx.groups) > maxLoaded {
-		tx.groups, tx.classes = map[int64]*Group{}, map[int64]*Class{}
+		tx.groups, tx.classes, tx.texts = map[int64]*Group{}, map[int64]*Class{}, map[string]string{}
 	}
 	return &loader{Tx: tx}
 }
@@ -65,13 +65,21 @@ func (l *loader) class(id int64) *Class {
 	return l.classes[id]
 }
 
+// shared returns the one copy of a text that many groups have.
+func (l *loader) shared(text string) string {
+	if _, known := l.texts[text]; !known {
+		l.texts[text] = text
+	}
+	return l.texts[text]
+}
+
 func (l *loader) load() {
 	var id int64
 	if len(l.groupIDs) > 0 {
 		var g Group
 		s := in(l.build("SELECT id, service, agent, provider, model, dimensions FROM agent_ledger_groups WHERE id"), l.groupIDs)
 		for range l.query(s, &id, &g.Service, &g.Agent, &g.Provider, &g.Model, &g.Dimensions) {
-			*l.groups[id] = g
+			*l.groups[id] = Group{l.shared(g.Service), l.shared(g.Agent), l.shared(g.Provider), l.shared(g.Model), record.Dimensions(l.shared(string(g.Dimensions)))}
 		}
 	}
 	if len(l.classIDs) > 0 {
@@ -175,16 +183,21 @@ func (sel *Selection) ofTraces(s *statement) {
 	}
 }
 
-// ofGroup adds the conditions on a row's group.
-func (sel *Selection) ofGroup(s *statement) {
+// groupFilter has the groups that a selection asks for, unless it asks for all.
+type groupFilter struct {
+	narrows bool
+	ids     []int64
+}
+
+func (tx *Tx) groupFilter(sel *Selection) groupFilter {
 	g := sel.Group
 	if g == (Group{}) && len(sel.Without) == 0 {
-		return
+		return groupFilter{}
 	}
-	s.add(" AND r.group_id + 0 IN (SELECT id FROM agent_ledger_groups WHERE TRUE")
-	for column, value := range map[string]string{"service": g.Service, "agent": g.Agent, "provider": g.Provider, "model": g.Model} {
+	s := tx.build("SELECT id FROM agent_ledger_groups WHERE TRUE")
+	for name, value := range map[string]string{"service": g.Service, "agent": g.Agent, "provider": g.Provider, "model": g.Model} {
 		if value != "" {
-			s.add(" AND "+column+" = ?", storable(value))
+			s.add(" AND "+name+" = ?", storable(value))
 		}
 	}
 	for _, pair := range g.Dimensions.Pairs() {
@@ -193,7 +206,23 @@ func (sel *Selection) ofGroup(s *statement) {
 	for _, key := range sel.Without {
 		s.add(" AND NOT "+s.contains("dimensions"), strings.TrimSuffix(record.Member(key, ""), `"`))
 	}
-	s.add(")")
+	return groupFilter{true, tx.ids(s)}
+}
+
+// maxRepeated is the most groups that are worth naming in each of many statements.
+const maxRepeated = 2000
+
+// ifFew is for a reading of many statements. Its reader tests each row anyway.
+func (f groupFilter) ifFew() groupFilter {
+	f.narrows = f.narrows && len(f.ids) <= maxRepeated
+	return f
+}
+
+// add takes r.group_id, or an expression of it that keeps the database from choosing an index by it.
+func (f groupFilter) add(s *statement, column string) {
+	if f.narrows {
+		in(s.add(" AND "+column), f.ids)
+	}
 }
 
 // contains returns a test for whether a column has the next argument in it.

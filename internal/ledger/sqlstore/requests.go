@@ -98,11 +98,12 @@ func (tx *Tx) RequestsOf(traces []int64) []*Request {
 // Requests yields the rows that are billed in the selection.
 func (tx *Tx) Requests(sel Selection) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
+		groups := tx.groupFilter(&sel).ifFew()
 		for from, to := range tx.byTime("agent_ledger_requests", sel, 4*pageRows) {
 			s := tx.build(selectRequests)
 			sel.during(s, from, to)
 			sel.ofTraces(s)
-			sel.ofGroup(s)
+			groups.add(s, "r.group_id + 0")
 			sel.ofClass(s)
 			for _, r := range tx.requests(s) {
 				if !yield(r) {
@@ -125,34 +126,27 @@ SELECT 1 FROM agent_ledger_requests later WHERE later.trace = r.trace AND later.
 	return nil, Forever
 }
 
-// Rank is what one trace's requests in a selection come to, roughly.
-type Rank struct {
-	Trace  int64
-	Cost   float64
-	Tokens int64
-}
-
-// Ranks yields one for each trace that has an id and requests in the selection, without reading the requests.
-func (tx *Tx) Ranks(sel Selection) iter.Seq[Rank] {
-	return func(yield func(Rank) bool) {
-		// Traces are numbered as they came, so those of a period lie close together.
-		var first, last sql.NullInt64
-		tx.scan(tx.build("SELECT min(id), max(id) FROM agent_ledger_traces WHERE last_time >= ?", signed(sel.From)), &first, &last)
-		if sel.To != 0 || tx.ClosedUntil != 0 {
-			tx.scan(tx.build("SELECT min(trace), max(trace) FROM agent_ledger_requests WHERE time_unix_nano >= ? AND time_unix_nano < ?",
-				signed(sel.From), sel.end()), &first, &last)
-		}
-		s := tx.build(`SELECT trace, sum(cost), sum(input_tokens + output_tokens) FROM agent_ledger_requests r
-WHERE trace BETWEEN ? AND ? AND traced AND time_unix_nano + 0 >= ? AND time_unix_nano + 0 < ?`, first.Int64, last.Int64, signed(sel.From), sel.end())
-		sel.ofGroup(s)
-		sel.ofClass(s)
-		var r Rank
-		for range tx.query(s.add(" GROUP BY trace HAVING sum(requests) <> 0 OR sum(input_tokens) <> 0 OR sum(cost) <> 0"), &r.Trace, &r.Cost, &r.Tokens) {
-			if !yield(r) {
-				return
-			}
-		}
+// Costliest returns so many traces whose requests in the selection come to most, roughly, and counts all that have any.
+// It leaves out those that have no id, and those that it is told to.
+func (tx *Tx) Costliest(sel Selection, count int, except []int64) (traces []int64, all int) {
+	// Traces are numbered as they came, so those of a period lie close together.
+	var first, last sql.NullInt64
+	tx.scan(tx.build("SELECT min(trace), max(trace) FROM agent_ledger_requests WHERE time_unix_nano >= ? AND time_unix_nano < ?",
+		signed(sel.From), sel.end()), &first, &last)
+	s := tx.build(`WITH sums AS MATERIALIZED (SELECT trace, sum(cost) AS cost, sum(input_tokens + output_tokens) AS tokens FROM agent_ledger_requests r
+		WHERE trace BETWEEN ? AND ? AND traced AND time_unix_nano + 0 >= ? AND time_unix_nano + 0 < ?`, first.Int64, last.Int64, signed(sel.From), sel.end())
+	tx.groupFilter(&sel).add(s, "r.group_id + 0")
+	sel.ofClass(s)
+	if len(except) > 0 {
+		in(s.add(" AND NOT r.trace"), except)
 	}
+	s.add(` GROUP BY trace HAVING sum(input_tokens + output_tokens) <> 0 OR sum(requests) <> 0 OR sum(cost) <> 0)
+		SELECT trace, (SELECT count(*) FROM sums) FROM sums ORDER BY cost DESC, tokens DESC, trace LIMIT ?`, count)
+	var trace int64
+	for range tx.query(s, &trace, &all) {
+		traces = append(traces, trace)
+	}
+	return traces, all
 }
 
 func (tx *Tx) putRequests(c *Change, groups map[*Group]int64, classes map[*Class]int64) {

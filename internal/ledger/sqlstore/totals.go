@@ -57,11 +57,13 @@ var errDamagedTotal = errors.New("a row of agent_ledger_totals is damaged")
 func unpack(packed []byte, key *totalKey, a *Amount) (rest []byte, err error) {
 	t := &a.Tokens
 	for _, number := range [...]*int64{&key.group, &key.class, &a.Requests, &a.Stated, &t[0], &t[1], &t[2], &t[3], &t[4]} {
-		digits, after, _ := bytes.Cut(packed, []byte(" "))
-		if *number, err = strconv.ParseInt(string(digits), 10, 64); err != nil {
+		end := bytes.IndexByte(packed, ' ')
+		if end == 1 && packed[0] == '0' { // Most are.
+			*number = 0
+		} else if *number, err = strconv.ParseInt(string(packed[:max(0, end)]), 10, 64); err != nil {
 			return nil, errDamagedTotal
 		}
-		packed = after
+		packed = packed[end+1:]
 	}
 	digits, rest, _ := bytes.Cut(packed, []byte(";"))
 	detail, err := hex.AppendDecode(nil, digits)
@@ -78,7 +80,7 @@ func (tx *Tx) Totals(sel Selection, byDay bool) iter.Seq[*Total] {
 			join = "string_agg(packed, '')"
 		}
 		first, end := DayOf(sel.From+DayLength-1), DayOf(pcommon.Timestamp(sel.end()-1))+1
-		sums := totalSums{positions: map[totalKey]int{}}
+		sums, groups := totalSums{byDay: byDay, positions: map[totalKey]int{}}, tx.groupFilter(&sel).ifFew()
 		for day := first; tx.Err() == nil; day++ {
 			var next sql.NullInt64
 			tx.scan(tx.build("SELECT min(day) FROM agent_ledger_totals WHERE day >= ? AND day < ?", day, end), &next)
@@ -90,7 +92,7 @@ func (tx *Tx) Totals(sel Selection, byDay bool) iter.Seq[*Total] {
 			}
 			var packed []byte
 			s := tx.build("SELECT "+join+" FROM agent_ledger_totals r WHERE day = ?", day)
-			sel.ofGroup(s)
+			groups.add(s, "r.group_id")
 			tx.scan(s, &packed)
 			tx.Fail(sums.add(day, packed))
 		}
@@ -101,6 +103,7 @@ func monthOf(day int64) string { return time.Unix(day*86400, 0).UTC().Format("20
 
 // totalSums adds up the totals of some days of one month.
 type totalSums struct {
+	byDay     bool
 	month     string
 	positions map[totalKey]int
 	keys      []totalKey
@@ -117,7 +120,9 @@ func (s *totalSums) add(day int64, packed []byte) (err error) {
 			s.totals[i].Add(&read, 1)
 			continue
 		}
-		s.positions[key] = len(s.totals)
+		if !s.byDay {
+			s.positions[key] = len(s.totals)
+		}
 		s.keys, s.totals = append(s.keys, key), append(s.totals, Total{day, read})
 	}
 	return err

@@ -29,6 +29,7 @@ type Tx struct {
 
 	groups  map[int64]*Group
 	classes map[int64]*Class
+	texts   map[string]string
 }
 
 // Err returns the first error, or why the transaction's context has ended.

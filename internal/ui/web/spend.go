@@ -28,6 +28,8 @@ type spend struct {
 	shown, earlier period
 	// now and before are by the key, for the two periods.
 	now, before *query.Bill
+	// ofEarlier is by the chart's step too.
+	ofEarlier *query.Gathered
 }
 
 func spendPage(r *request, v *settle.View) (*page.Served, error) {
@@ -75,10 +77,20 @@ func (s *spend) split(v *settle.View) (err error) {
 		s.key = query.Model
 		s.now, err = finished(s.query.Grouped(s.key).Bill(v))
 	}
-	if err == nil {
-		s.before, err = finished(s.earlier.narrow(s.query).Grouped(s.key).Gather(v, nil).Bill(nil, s.key))
+	if err != nil {
+		return err
 	}
+	s.ofEarlier = s.earlier.narrow(s.query).Grouped(s.shown.step().key, s.key).Gather(v, map[string][]string{s.key: s.largest(maxRows)})
+	s.before, err = finished(s.ofEarlier.Bill(nil, s.key))
 	return err
+}
+
+// largest returns the values of the first rows.
+func (s *spend) largest(count int) (values []string) {
+	for _, row := range s.now.Rows[:min(len(s.now.Rows), count)] {
+		values = append(values, row.By.Values[0])
+	}
+	return values
 }
 
 // measure is what the chart and the shares show: dollars, or tokens where there are no prices.

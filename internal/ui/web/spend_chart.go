@@ -14,17 +14,14 @@ import (
 // chart gives the page its chart, and returns the same figures as a table.
 func (s *spend) chart(v *settle.View, p *page.Served) *page.Table {
 	by := s.shown.step()
-	var series []string
-	for _, row := range s.now.Rows[:min(len(s.now.Rows), page.MaxSeries)] {
-		series = append(series, row.By.Values[0])
-	}
+	series := s.largest(page.MaxSeries)
 	gathered := s.query.Grouped(by.key, s.key).Gather(v, map[string][]string{s.key: series})
 	if len(s.now.Rows) > page.MaxSeries {
 		series = append(series, query.Others)
 	}
 	steps := gathered.Bill(nil, by.key)
 	totals, parts := totalsBy(steps), totalsBy(gathered.Bill(nil, by.key, s.key))
-	before, earlierSteps := totalsBy(s.earlier.narrow(s.query).Grouped(by.key).Gather(v, nil).Bill(nil, by.key)), s.earlier.steps(by)
+	before, earlierSteps := totalsBy(s.ofEarlier.Bill(nil, by.key)), s.earlier.steps(by)
 
 	p.Chart = s.newChart(by, series)
 	for i, step := range s.shown.steps(by) {

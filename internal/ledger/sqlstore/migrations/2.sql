@@ -133,8 +133,8 @@ CREATE TABLE agent_ledger_calls (
 	PRIMARY KEY (trace, id)
 ) {clustered};
 CREATE INDEX agent_ledger_calls_time ON agent_ledger_calls (time_unix_nano);
-CREATE INDEX agent_ledger_calls_unusual ON agent_ledger_calls (time_unix_nano)
-	WHERE outcome <> 'executed' OR doubts <> 0 OR findings <> '';
+CREATE INDEX agent_ledger_calls_unusual ON agent_ledger_calls (time_unix_nano) WHERE outcome <> 'executed' OR findings <> '';
+CREATE INDEX agent_ledger_calls_doubtful ON agent_ledger_calls (time_unix_nano) WHERE doubts <> 0;
 CREATE INDEX agent_ledger_calls_answer ON agent_ledger_calls (answer_trace_id) WHERE answer_trace_id <> '';
 
 CREATE TABLE agent_ledger_findings (
