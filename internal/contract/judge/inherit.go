@@ -73,6 +73,10 @@ func (w *writer) annotateInherited() {
 }
 
 func (w *writer) makesRecords(n *model.Node) bool {
+	// The ledger bills a model call even where its agent has left with the tokens.
+	if n.ModelCall != nil {
+		return true
+	}
 	span := w.span(n)
 	if events := span.Events(); events.Len() > 0 && isOurEvent(events.At(events.Len()-1)) {
 		return true
