@@ -1,4 +1,4 @@
-// Command bench measures whole collectors side by side. docs/performance.md has the method.
+// Command bench measures whole collectors side by side. docs/design/performance.md has the method.
 package main
 
 import (
@@ -26,6 +26,7 @@ var (
 // Traces start for so long. For agents that is past decisionWait, so that tail_sampling's memory has levelled off.
 const (
 	agentsStartFor = 150 * time.Second
+	smallStartFor  = time.Minute
 	mixStartsFor   = time.Minute
 )
 
@@ -63,7 +64,9 @@ func plan() (all []*measurement, err error) {
 		over     time.Duration
 		variants []*variant
 	}{
-		{"agents", agents, *rate, agentsStartFor, []*variant{tailSampling, withRoom, byDefault, withStorage, withLedger}},
+		{"agents", agents, *rate, agentsStartFor, []*variant{tailSampling, withRoom, withStorage, withLedger}},
+		{"full", agents, 3 * *rate, agentsStartFor, []*variant{tailSampling, byDefault}},
+		{"small", smallSpans, 18 * *rate, smallStartFor, []*variant{byDefault}},
 		{"mix", mix, 5 * *rate, mixStartsFor, []*variant{noProcessor, passing}},
 	} {
 		variants := slices.DeleteFunc(p.variants, func(v *variant) bool { return !wanted.MatchString(p.name + "/" + v.name) })

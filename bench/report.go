@@ -54,24 +54,25 @@ func (m *measurement) median(f figure) float64 {
 // target is what one variant's figure may be, divided by another's. Zero is none.
 type target struct {
 	figure
+	workload       string
 	variant, other *variant
 	limit, goal    float64
 }
 
 var targets = []target{
-	{cpu, withRoom, tailSampling, 1, 0.85},
-	{memory, withRoom, tailSampling, 1, 1},
-	{cpu, byDefault, tailSampling, 1.3, 1.1},
-	{memory, byDefault, tailSampling, 0.7, 0.5},
-	{cpu, passing, noProcessor, 1.15, 1.05},
-	{cpu, withStorage, withRoom, 1.5, 1.3},
-	{cpu, withLedger, tailSampling, 0, 0},
+	{cpu, "agents", withRoom, tailSampling, 1.3, 1},
+	{memory, "agents", withRoom, tailSampling, 0.55, 0.4},
+	{cpu, "full", byDefault, tailSampling, 1.4, 1.1},
+	{memory, "full", byDefault, tailSampling, 0.55, 0.4},
+	{cpu, "agents", withStorage, withRoom, 1.4, 1.2},
+	{cpu, "agents", withLedger, tailSampling, 3.5, 2.5},
+	{cpu, "mix", passing, noProcessor, 1.2, 1.05},
 }
 
 // ratios returns the ratio within each run.
 func (t *target) ratios(all []*measurement) (ratios []float64) {
 	find := func(v *variant) int {
-		return slices.IndexFunc(all, func(m *measurement) bool { return m.variant == v })
+		return slices.IndexFunc(all, func(m *measurement) bool { return m.workload.name == t.workload && m.variant == v })
 	}
 	if find(t.variant) < 0 || find(t.other) < 0 {
 		return nil
@@ -115,7 +116,7 @@ func report(w io.Writer, all []*measurement) error {
 		if ratios == nil {
 			continue
 		}
-		fmt.Fprintf(table, "%s ÷ %s\t%s\t%.2f\t%.2f to %.2f\t%d%s%s", t.variant.name, t.other.name, t.name,
+		fmt.Fprintf(table, "%s: %s ÷ %s\t%s\t%.2f\t%.2f to %.2f\t%d%s%s", t.workload, t.variant.name, t.other.name, t.name,
 			median(ratios), slices.Min(ratios), slices.Max(ratios), len(ratios), cell(t.limit), cell(t.goal))
 		if t.limit > 0 && median(ratios) > t.limit {
 			fmt.Fprint(table, "  PAST THE LIMIT")

@@ -172,3 +172,14 @@ var shop = func() *pack.Origin {
 	scope.Scope().SetName("net/http")
 	return pack.NewOrigin(resource, scope)
 }()
+
+// smallSpans gives generated runs of 15 s whose spans have no content.
+func smallSpans() (source, error) {
+	return func(number uint64) (agenttest.Spans, time.Duration) {
+		spans, id := agenttest.Generate(number, agenttest.Options{}).Spans, randomID(number)
+		for _, span := range spans {
+			span.SetTraceID(id)
+		}
+		return inOneService(spans), 15 * time.Second
+	}, nil
+}

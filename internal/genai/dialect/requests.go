@@ -27,26 +27,39 @@ func (s *span) readResponse() {
 	}
 }
 
-// requestInPayload matches a request for a tool in any shape of JSON.
-var requestInPayload = regexp.MustCompile(`^\[?\{\s*"(tool[._]?[nN]ame)"\s*:\s*"|"(tool_?[cC]alls?)"\s*:\s*\[?\s*\{|"type"\s*:\s*"(tool[-_](call|use)|function_call)"`)
+// These match a request for a tool in any shape of JSON, from where each begins.
+var (
+	loneRequest  = regexp.MustCompile(`^\[?\{\s*"tool[._]?[nN]ame"\s*:\s*"`)
+	requestList  = regexp.MustCompile(`^"tool_?[cC]alls?"\s*:\s*\[?\s*\{`)
+	typedRequest = regexp.MustCompile(`^"type"\s*:\s*"(tool[-_](call|use)|function_call)"`)
+)
+
+// hasRequest tries the patterns only where they could begin, since a search by one is slow.
+func hasRequest(payload string) bool {
+	for rest := payload; ; rest = rest[2:] {
+		at := strings.Index(rest, `"t`)
+		if at < 0 {
+			return loneRequest.MatchString(payload)
+		}
+		rest = rest[at:]
+		if strings.HasPrefix(rest, `"tool`) && requestList.MatchString(rest) || strings.HasPrefix(rest, `"type"`) && typedRequest.MatchString(rest) {
+			return true
+		}
+	}
+}
 
 // noteUnreadRequests finds, under any key, that a model call with no known requests ended in order to call tools.
 func (s *span) noteUnreadRequests() {
 	if !s.isModelCall() && !s.Is(facts.LooksLikeModel) || s.Is(facts.AsksForTools|facts.Embedding) {
 		return
 	}
-	var stated, asks, shows bool
+	var stated, asks bool
 	for i := range s.entries {
 		switch e := &s.entries[i]; {
 		case e.hints&finishReason != 0:
-			stated, asks = true, asks || containsAny(e.value.AsString(), toolFinishReasons...)
+			stated, asks = true, asks || s.contains(e.name, toolFinishReasons...)
 		case e.hints&answer != 0 && strings.Contains(e.name, ".tool_calls."):
 			asks = true
-		case e.hints&answer != 0 && e.name != outputMessages:
-			// A payload that has a result too is a whole conversation.
-			payload := e.value.Str()
-			shows = shows || containsAny(payload, "tool", "function") && requestInPayload.MatchString(payload) &&
-				!containsAny(payload, "tool_call_id", "tool_result", "tool-result", "srvtoolu_")
 		}
 	}
 	for _, event := range s.source.Events().All() {
@@ -54,7 +67,16 @@ func (s *span) noteUnreadRequests() {
 			asks = asks || s.describeName(name).hints&finishReason != 0 && containsAny(value.Str(), toolFinishReasons...)
 		}
 	}
-	s.Mark(facts.AsksForTools, asks || shows && !stated)
+	s.Mark(facts.AsksForTools, asks || !stated && slices.ContainsFunc(s.entries, showsRequest))
+}
+
+// showsRequest passes over a payload that has a result too, which is a whole conversation.
+func showsRequest(e entry) bool {
+	if e.hints&answer == 0 || e.name == outputMessages {
+		return false
+	}
+	payload := e.value.Str()
+	return hasRequest(payload) && !containsAny(payload, "tool_call_id", "tool_result", "tool-result", "srvtoolu_")
 }
 
 // readRequests finds the requests in a response, in any provider's or framework's shape, unless some are known already.

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
@@ -12,6 +11,8 @@ type Chunk struct {
 	uncompressed []Span
 	// data is compressed unless its length is the size.
 	data []byte
+	// dictionary is the one that data was compressed with, if any.
+	dictionary *s2.Dict
 	weight
 }
 
@@ -46,31 +47,12 @@ func (c *Chunk) appendTo(dst []byte) []byte {
 		return append(dst, c.data...)
 	}
 	dst = slices.Grow(dst, c.size)
-	if _, err := s2.Decode(dst[len(dst):len(dst)+c.size], c.data); err != nil {
+	decode := s2.Decode
+	if c.dictionary != nil {
+		decode = c.dictionary.Decode
+	}
+	if _, err := decode(dst[len(dst):len(dst)+c.size], c.data); err != nil {
 		panic(err) // Only Compress makes these bytes, and they never leave memory.
 	}
 	return dst[:len(dst)+c.size]
-}
-
-// Compressor joins chunks. It keeps scratch space, so each goroutine needs its own.
-type Compressor struct{ joined, encoded []byte }
-
-// Compress makes one chunk of several. An agent's prompts repeat its history,
-// so the more of a trace is compressed together, the smaller it gets.
-func (c *Compressor) Compress(chunks ...Chunk) Chunk {
-	defer func() {
-		if cap(c.joined) > maxScratchBytes {
-			*c = Compressor{}
-		}
-	}()
-	c.joined = c.joined[:0]
-	for i := range chunks {
-		c.joined = chunks[i].appendTo(c.joined)
-	}
-	c.encoded = s2.Encode(c.encoded[:cap(c.encoded)], c.joined)
-	if len(c.encoded) >= len(c.joined) {
-		return Packed(bytes.Clone(c.joined))
-	}
-	data := bytes.Clone(c.encoded)
-	return Chunk{data: data, weight: weight{len(c.joined), cap(data)}}
 }

@@ -151,3 +151,24 @@ func TestOnlySoManyOriginsAreCached(t *testing.T) {
 		return splitter
 	}), 1<<20)
 }
+
+func TestSmallChunksShareADictionary(t *testing.T) {
+	var compressor pack.Compressor
+	var splitter pack.Splitter
+	var unpacker pack.Unpacker
+	compress := func(number uint64) (share float64) {
+		spans := agenttest.Generate(number, agenttest.Options{}).Spans[:2]
+		want, td := spans.Clone().Canonical(), spans.Traces()
+		splitter.Survey(td, nil)
+		chunk := compressor.Compress(splitter.Take(td, nil)[0].Chunk)
+		got, err := unpacker.Unpack(nil, chunk)
+		require.NoError(t, err)
+		require.Equal(t, want, agenttest.Spans(got).Canonical())
+		return float64(chunk.Heap()) / float64(chunk.Size())
+	}
+	alone := compress(0)
+	for number := range uint64(10_000) {
+		compress(number)
+	}
+	assert.Less(t, compress(0), 0.6*alone)
+}

@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"bytes"
 	"container/list"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ const (
 	longIdle = 45 * time.Second
 	// maxMergedBytes bounds the spans that are compressed together.
 	maxMergedBytes = 2 << 20
+	// alwaysMergedBytes is so little that a chunk of its own would be mostly overhead.
+	alwaysMergedBytes = 4 << 10
 )
 
 // queue lists traces with uncompressed chunks, the longest untouched first.
@@ -78,7 +81,7 @@ func (t *Trace) Compress(compressor *pack.Compressor) (saved int) {
 		size += t.Chunks[i].Size()
 	}
 	// Prompts repeat earlier ones, so older chunks join in. Only those of a like size do, which keeps the work n log n.
-	for ; from > 0 && t.Chunks[from-1].Size() <= 2*size && t.Chunks[from-1].Size()+size <= maxMergedBytes; from-- {
+	for ; from > 0 && t.Chunks[from-1].Size() <= max(2*size, alwaysMergedBytes) && t.Chunks[from-1].Size()+size <= maxMergedBytes; from-- {
 		size += t.Chunks[from-1].Size()
 	}
 	merged := compressor.Compress(t.Chunks[from:]...)
@@ -86,6 +89,9 @@ func (t *Trace) Compress(compressor *pack.Compressor) (saved int) {
 	for i := from; i < len(t.Chunks); i++ {
 		saved += heapOf(&t.Chunks[i])
 	}
+	// The facts have grown by doubling.
+	exact := bytes.Clone(t.Facts)
+	t.Facts, saved = exact, saved+cap(t.Facts)-cap(exact)
 	t.Chunks = slices.Concat(t.Chunks[:from], []pack.Chunk{merged})
 	t.compressed, t.uncompressed, t.size, t.heap = len(t.Chunks), 0, t.size-size+merged.Size(), t.heap-saved
 	return saved

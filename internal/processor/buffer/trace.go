@@ -12,7 +12,7 @@ import (
 // The memory that a trace and a chunk take beside their spans.
 const (
 	traceOverhead = 496
-	chunkOverhead = 96
+	chunkOverhead = 104
 )
 
 // Trace is the spans of one trace that wait. Whoever has checked it out may read its exported fields, and change Chunks.
