@@ -41,6 +41,7 @@ func newWorkload(name string, trace source, spansPerSecond int, over time.Durati
 		for now < over && float64(w.spans) < (now+interval).Seconds()*float64(spansPerSecond) {
 			w.traces++
 			spans, lasts := trace(uint64(w.traces))
+			place(spans, now, w.traces)
 			turn := time.Duration(turns.IntN(int(scheduleDelay/interval))) * interval
 			for i, span := range spans {
 				ended := now + lasts*time.Duration(i+1)/time.Duration(len(spans))

@@ -44,7 +44,10 @@ type Call struct {
 	isResult, isDecision bool
 	// ignored marks a call that is listed only if it was denied or ran: one to ignore_tools, or one that no agent was there to run.
 	ignored bool
-	into    *Call
+	// judgedID is the last id that isRandom was asked about, since that is slow.
+	judgedID  string
+	wasRandom bool
+	into      *Call
 }
 
 // spanSources stands for all spans. The model has joined those of one trace, whatever their instrumentation.
@@ -250,10 +253,20 @@ func (c *Call) AppendKeys(keys []Key) []Key {
 		keys = c.appendFarKeys(keys, id)
 	}
 	if c.paused || c.resumed {
-		if c.conversation != 0 {
-			keys = append(keys, farKey(byToolName, MaxCrowd, true, uint64(c.conversation)))
-		}
-		keys = append(keys, farKey(byToolName, MaxCrowd, false, 0, c.Service, model.BareToolName(c.Name)))
+		keys = c.appendToolKeys(keys)
+	}
+	return keys
+}
+
+// appendToolKeys finds the other half of a pause where one half has no id.
+func (c *Call) appendToolKeys(keys []Key) []Key {
+	first := len(keys)
+	if c.conversation != 0 {
+		keys = append(keys, farKey(byToolName, MaxCrowd, true, uint64(c.conversation)))
+	}
+	keys = append(keys, farKey(byToolName, MaxCrowd, false, 0, c.Service, model.BareToolName(c.Name)))
+	for i := first; i < len(keys) && (c.CallID != "" || !c.paused && len(c.resultIDs) > 0); i++ {
+		keys[i].Side = 1
 	}
 	return keys
 }
@@ -262,7 +275,7 @@ func (c *Call) appendFarKeys(keys []Key, id string) []Key {
 	switch {
 	case id == "":
 		return keys
-	case isRandom(id, ""):
+	case c.isRandom(id):
 		return append(keys, farKey(byCallID, MaxCrowd, true, 0, id))
 	case c.conversation != 0:
 		keys = append(keys, farKey(byCallID, MaxCrowd, true, uint64(c.conversation), id))
@@ -286,7 +299,7 @@ func (c *Call) mayJoin(sighting Sighting, by evidence) bool {
 	case by == byResend:
 		return c.isResendOf(&other.Origin) && c.CallID == other.CallID && c.Outcome == other.Outcome && c.Failed == other.Failed
 	case (c.OnlyDoubt || other.OnlyDoubt) && by == byCallID:
-		return c.OnlyDoubt != other.OnlyDoubt && c.CallID == other.CallID && (isRandom(c.CallID, "") || isPossible(c, other))
+		return c.OnlyDoubt != other.OnlyDoubt && c.CallID == other.CallID && (c.isRandom(c.CallID) || isPossible(c, other))
 	case c.OnlyDoubt || other.OnlyDoubt:
 		return c.OnlyDoubt != other.OnlyDoubt && c.overlaps(&other.Origin) && (c.onlyInLogs || other.onlyInLogs || c.isDecision || other.isDecision)
 	case c.isResult && other.isResult:
@@ -310,4 +323,11 @@ func (c *Call) root() *Call {
 		c = c.into
 	}
 	return c
+}
+
+func (c *Call) isRandom(id string) bool {
+	if id != c.judgedID {
+		c.judgedID, c.wasRandom = id, isRandom(id, "")
+	}
+	return c.wasRandom
 }

@@ -44,7 +44,7 @@ func bitsIn(part string) int {
 		default:
 			lower++
 		}
-		if !strings.ContainsRune("0123456789abcdefABCDEF", r) {
+		if !unicode.Is(unicode.ASCII_Hex_Digit, r) {
 			beyondHex++
 		}
 		if i > 0 && unicode.IsDigit(r) != (part[i-1] <= '9') || i > 0 && unicode.IsUpper(r) != unicode.IsUpper(rune(part[i-1])) {

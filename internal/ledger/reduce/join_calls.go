@@ -299,7 +299,13 @@ func (j *callJoiner) joinResult(result *Call) {
 func (j *callJoiner) doubtCrowded() {
 	for i, keys := range j.crowded {
 		c := j.all[i]
-		if c.into == nil && (c.open || c.resumed) && (c.conversation == 0 || keys[0].Proves) {
+		// One with an id leaves the doubt to those that have none.
+		if keys = slices.DeleteFunc(keys, func(key Key) bool { return key.Reach == Far && key.Side != 0 }); len(keys) == 0 {
+			continue
+		}
+		awaits := (c.open || c.resumed) && (c.conversation == 0 || slices.ContainsFunc(keys, func(key Key) bool { return key.Proves }))
+		mayHaveSpan := c.onlyInLogs && slices.ContainsFunc(keys, func(key Key) bool { return key.Reach == Near })
+		if c.into == nil && (awaits || mayHaveSpan) {
 			c.Doubts |= doubt.JoinUncertain
 		}
 	}

@@ -71,8 +71,13 @@ func (j *requestJoiner) findReused() {
 	j.reused = map[string]bool{}
 	for i, keys := range j.crowded {
 		r := j.all[i]
-		j.reused[r.ResponseID] = true
-		r.Doubts |= doubt.JoinUncertain.If(keys[0].Proves)
+		for _, key := range keys {
+			if key.by == byResponseID {
+				j.reused[r.ResponseID] = true
+			}
+			// One with an id of its own can only be joined by a crowded key with one that has none, which is doubted.
+			r.Doubts |= doubt.JoinUncertain.If(key.Proves || key.Reach == Near && !r.hasRandomID && r.requestID == "")
+		}
 	}
 	for _, l := range j.links {
 		a, b := l.earlier, l.later

@@ -1,15 +1,11 @@
 package reduce
 
 import (
-	"cmp"
 	"encoding/binary"
-	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"go.opentelemetry.io/collector/pdata/pcommon"
-
-	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
 // evidence is what two sightings have in common. The numbers are part of stored hashes. Joins are tried in this order.
@@ -44,7 +40,7 @@ const (
 type Key struct {
 	Hash  uint64
 	Reach Reach
-	// Side, if it is not 0, is equal for sightings that cannot bear on each other through this key.
+	// Side, if it is not 0, is equal for sightings that cannot bear on each other through this key. On a Far key it is 0 or 1.
 	Side uint32
 	// Crowd is the most traces that may have a Far key. Past it, the key joins nothing.
 	Crowd int
@@ -108,7 +104,7 @@ func (o *Origin) Window() (from, to pcommon.Timestamp) {
 }
 
 // Bears reports whether two sightings that have the key can bear on each other.
-// All that have a Far key do, since together they decide whether it is crowded.
+// All that have a Far key do, unless all are on one side, since together they decide whether it is crowded.
 func Bears(a, b Sighting, key Key) bool {
 	return key.Reach == Far || mayJoin(a, b, key)
 }
@@ -125,81 +121,51 @@ func mayJoin(a, b Sighting, key Key) bool {
 	return !x.tenant.Differs(y.tenant) && a.mayJoin(b, key.by)
 }
 
-// link is two sightings that may be one thing. The earlier is first.
-type link[T Sighting] struct {
-	earlier, later T
-	by             evidence
+// Minutes yields those in which the sighting's Near keys hold, counted from 1970.
+func (o *Origin) Minutes(yield func(int64) bool) {
+	const length = pcommon.Timestamp(time.Minute)
+	from, to := o.Window()
+	for minute := from / length; minute <= to/length && yield(int64(minute)); {
+		minute++
+	}
 }
 
-// keyed is a key of the sighting at some position.
-type keyed struct {
-	hash     uint64
-	position int32
-	side     uint32
+// MinuteKey is a Near key during one minute. Half of its hash is enough, since it only says which traces to read.
+type MinuteKey struct {
+	Minute int64
+	Hash   uint32
 }
 
-// findLinks takes sightings in order of time. It also returns those that have a crowded key, and that key.
-func findLinks[T Sighting](all []T, knownCrowded map[uint64]bool) (links []link[T], crowded map[int][]Key) {
-	var index []keyed
-	var keys []Key
-	crowded = map[int][]Key{}
-	for i, s := range all {
-		keys = s.AppendKeys(keys[:0])
-		for _, key := range keys {
-			if knownCrowded[key.Hash] {
-				crowded[i] = append(crowded[i], key)
-			} else {
-				index = append(index, keyed{key.Hash, int32(i), key.Side})
-			}
-		}
-	}
-	slices.SortFunc(index, func(a, b keyed) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.position, b.position)) })
-	index = slices.Compact(index)
-	for size := 0; len(index) > 0; index = index[size:] {
-		size = 1
-		for size < len(index) && index[size].hash == index[0].hash {
-			size++
-		}
-		same := index[:size]
-		if size == 1 || same[0].side != 0 && !slices.ContainsFunc(same, func(k keyed) bool { return k.side != same[0].side }) {
-			continue
-		}
-		keys = all[same[0].position].AppendKeys(keys[:0])
-		key := keys[slices.IndexFunc(keys, func(k Key) bool { return k.Hash == same[0].hash })]
-		if key.Reach != Far || !isCrowded(all, same, key) {
-			links = appendLinks(links, all, same, key)
-			continue
-		}
-		for _, k := range same {
-			crowded[int(k.position)] = append(crowded[int(k.position)], key)
-		}
-	}
-	return links, crowded
+// During returns the key in a minute.
+func (k Key) During(minute int64) MinuteKey { return MinuteKey{minute, uint32(k.Hash)} }
+
+// NearCrowd is the most traces that may have a Near key in one minute. Past it, the key joins only within a trace.
+const NearCrowd = 256
+
+// Crowds are the keys that too many traces have.
+type Crowds struct {
+	Far map[uint64]bool
+	// Near is true for a key whose sightings are not all on one side, so that some join may have been missed.
+	Near map[MinuteKey]bool
 }
 
-func isCrowded[T Sighting](all []T, same []keyed, key Key) bool {
-	if len(same) <= key.Crowd {
-		return false
-	}
-	traces := map[record.Key]bool{}
-	for _, k := range same {
-		traces[all[k.position].Base().Key] = true
-	}
-	return len(traces) > key.Crowd
+// Holders are the traces that have a Near key in one minute.
+type Holders[ID comparable] struct {
+	IDs map[ID]bool
+	// IsMixed is set if they are not all on one side.
+	IsMixed bool
+	side    uint32
 }
 
-func appendLinks[T Sighting](links []link[T], all []T, same []keyed, key Key) []link[T] {
-	for i, first := range same {
-		earlier := all[first.position]
-		for _, second := range same[i+1:] {
-			later := all[second.position]
-			if key.Reach != Far && later.Base().Time > earlier.Base().end+nearWindow {
-				break
-			}
-			if (first.side == 0 || first.side != second.side) && mayJoin(earlier, later, key) {
-				links = append(links, link[T]{earlier, later, key.by})
-			}
-		}
+// Add notes a trace. It stops gathering once they are a crowd.
+func (h *Holders[ID]) Add(id ID, side uint32) {
+	if h.IDs == nil {
+		h.IDs, h.side = map[ID]bool{}, side
 	}
-	return links
+	if h.IsMixed = h.IsMixed || side == 0 || side != h.side; !h.IsCrowd() {
+		h.IDs[id] = true
+	}
 }
+
+// IsCrowd reports whether they are too many.
+func (h *Holders[ID]) IsCrowd() bool { return len(h.IDs) > NearCrowd }

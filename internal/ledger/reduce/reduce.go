@@ -49,7 +49,7 @@ type Reduction struct {
 }
 
 // Join takes over the sightings. It is given the keys that have proved crowded among sightings which it does not see.
-func Join(sightings []Sighting, crowded map[uint64]bool) Reduction {
+func Join(sightings []Sighting, crowded Crowds) Reduction {
 	slices.SortFunc(sightings, func(a, b Sighting) int { return compareOrigins(a.Base(), b.Base()) })
 	var requests requestJoiner
 	var calls callJoiner

@@ -29,7 +29,7 @@ func (r rig) reduce() reduce.Reduction {
 	for _, records := range byKey {
 		sightings = append(sightings, rebuilder.See(reduce.Tidy(records)).Sightings...)
 	}
-	return reduce.Join(sightings, nil)
+	return reduce.Join(sightings, reduce.Crowds{})
 }
 
 // bill is the tokens of each team, and how many requests are doubtful.

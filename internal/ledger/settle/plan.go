@@ -55,7 +55,7 @@ func (p *pricer) plan(records []*record.Record, forWriting bool) *plan {
 	for _, t := range pl.changed {
 		pl.see(t)
 	}
-	var crowded map[uint64]bool
+	var crowded reduce.Crowds
 	if p.tx != nil {
 		crowded = pl.searchNeighbours()
 	}

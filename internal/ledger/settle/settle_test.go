@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,7 @@ import (
 	. "github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/price"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/reduce"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/source"
 )
@@ -233,4 +235,39 @@ func TestADamagedBatchIsOneDoubt(t *testing.T) {
 		books.SettleAll()
 	}
 	assertViews(t, books)
+}
+
+func TestEqualRequestsInOneMinuteAreNotAllCompared(t *testing.T) {
+	books, rig := NewBooks(t, ""), NewRig(t)
+	send := func(number uint64, scope string) {
+		b := agenttest.NewBuilder(number)
+		b.Origin, b.Scope = Day(3, 5), scope
+		b.Add(agenttest.Root, "chat", 0, 900, agenttest.Chat(100, 10))
+		before := len(rig.Records)
+		books.Append(rig.Send(b.Spans).Records[before:])
+	}
+	// Two instrumentations seem to have recorded one request.
+	send(1, "client")
+	send(2, "framework")
+	assert.Equal(t, []string{": 1 100/10 $0 1? 1!"}, Lines(Bill(t, books.SettleAll().Reader(nil), "")))
+
+	const all = 2 * reduce.NearCrowd
+	for number := uint64(3); number <= all; number++ {
+		if send(number, "client"); number%200 == 0 {
+			books.SettleAll()
+		}
+	}
+	want := []string{fmt.Sprintf(": %d %d/%d $0 %[1]d? %[1]d!", all, 100*all, 10*all)}
+	assert.Equal(t, want, Lines(Bill(t, FromScratch(rig.Records, nil), "")))
+	assert.Equal(t, want, Lines(Bill(t, books.SettleAll().Reader(nil), "")))
+}
+
+func TestACrowdOfOneInstrumentationRaisesNoDoubt(t *testing.T) {
+	books := NewBooks(t, "")
+	for number := range uint64(2 * reduce.NearCrowd) {
+		if books.Send(Run(number+1, Day(3, 5), "a", nil)); number%200 == 0 {
+			books.SettleAll()
+		}
+	}
+	assert.Empty(t, Bill(t, books.Reader(nil), "").Doubts)
 }

@@ -13,15 +13,24 @@ import (
 // FarKey says that a trace has a key which holds at any distance in time.
 type FarKey struct {
 	Hash  uint64
+	Side  uint32
 	Trace int64
 	Day   int64
 }
 
-// FarKeys returns the traces that have each of the hashes, and at most so many for one.
-func (tx *Tx) FarKeys(hashes []uint64, most int) map[uint64][]int64 {
-	wanted := make([]int64, len(hashes))
-	for i, hash := range hashes {
-		wanted[i] = int64(hash)
+// FarSearch says which holders of a key are wanted.
+type FarSearch struct {
+	// Limit is the most that are of any use.
+	Limit int
+	// IfSideless wants none unless one of them is on side 0.
+	IfSideless bool
+}
+
+// FarKeys returns the traces that have each of the hashes. For one that has more than its limit, it has nil.
+func (tx *Tx) FarKeys(sought map[uint64]FarSearch) map[uint64][]int64 {
+	wanted := make([]int64, 0, len(sought))
+	for hash := range sought {
+		wanted = append(wanted, int64(hash))
 	}
 	// Nearly all are new. The rest are read one at a time, since a few may have millions of traces.
 	var probe *statement
@@ -34,7 +43,14 @@ func (tx *Tx) FarKeys(hashes []uint64, most int) map[uint64][]int64 {
 	}
 	found := map[uint64][]int64{}
 	for _, hash := range tx.ids(probe.add(" WHERE EXISTS (SELECT 1 FROM agent_ledger_far_keys WHERE hash = value)")) {
-		found[uint64(hash)] = tx.ids(tx.build("SELECT trace FROM agent_ledger_far_keys WHERE hash = ? LIMIT ?", hash, most))
+		const holders = "SELECT trace FROM agent_ledger_far_keys WHERE hash = ?"
+		var beyond int64
+		if sought[uint64(hash)].IfSideless && !tx.scan(tx.build(holders+" AND side = 0 LIMIT 1", hash), &beyond) {
+			continue
+		}
+		if found[uint64(hash)] = nil; !tx.scan(tx.build(holders+" LIMIT 1 OFFSET ?", hash, sought[uint64(hash)].Limit), &beyond) {
+			found[uint64(hash)] = tx.ids(tx.build(holders, hash))
+		}
 	}
 	return found
 }
@@ -42,11 +58,11 @@ func (tx *Tx) FarKeys(hashes []uint64, most int) map[uint64][]int64 {
 // PutFarKeys adds some keys, and removes others.
 func (tx *Tx) PutFarKeys(added, removed []FarKey) {
 	for _, key := range removed {
-		tx.exec("DELETE FROM agent_ledger_far_keys WHERE hash = $1 AND trace = $2", int64(key.Hash), key.Trace)
+		tx.exec("DELETE FROM agent_ledger_far_keys WHERE hash = $1 AND side = $2 AND trace = $3", int64(key.Hash), int64(key.Side), key.Trace)
 	}
 	slices.SortFunc(added, func(a, b FarKey) int { return cmp.Compare(int64(a.Hash), int64(b.Hash)) })
-	tx.insert("agent_ledger_far_keys", "hash, trace, day", "ON CONFLICT DO NOTHING", len(added), func(values []any, i int) []any {
-		return append(values, int64(added[i].Hash), added[i].Trace, added[i].Day)
+	tx.insert("agent_ledger_far_keys", "hash, side, trace, day", "ON CONFLICT DO NOTHING", len(added), func(values []any, i int) []any {
+		return append(values, int64(added[i].Hash), int64(added[i].Side), added[i].Trace, added[i].Day)
 	})
 }
 

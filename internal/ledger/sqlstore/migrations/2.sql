@@ -50,7 +50,13 @@ CREATE TABLE agent_ledger_records (
 CREATE INDEX agent_ledger_records_trace ON agent_ledger_records (trace);
 
 -- The keys by which a new record finds the traces that it may bear on.
-CREATE TABLE agent_ledger_far_keys (hash BIGINT NOT NULL, trace BIGINT NOT NULL, day INTEGER NOT NULL, PRIMARY KEY (hash, trace)) {clustered};
+CREATE TABLE agent_ledger_far_keys (
+	hash  BIGINT NOT NULL,
+	side  INTEGER NOT NULL,
+	trace BIGINT NOT NULL,
+	day   INTEGER NOT NULL,
+	PRIMARY KEY (hash, side, trace)
+) {clustered};
 CREATE TABLE agent_ledger_near_keys (minute BIGINT NOT NULL, postings {bytes} NOT NULL);
 CREATE INDEX agent_ledger_near_keys_minute ON agent_ledger_near_keys (minute);
 
