@@ -105,8 +105,14 @@ func (c *Counts) Complete() {
 	if !slices.ContainsFunc(c[len(Tokens{}):], func(count int64) bool { return count != 0 }) {
 		return
 	}
+	var stated []Unit
+	for unit, count := range c {
+		if count != 0 {
+			stated = append(stated, Unit(unit))
+		}
+	}
 	for _, whole := range InnermostFirst {
-		if int(whole) < len(Tokens{}) || c[whole] != 0 {
+		if int(whole) < len(Tokens{}) || c[whole] != 0 || !slices.ContainsFunc(stated, func(part Unit) bool { return part.IsIn(whole) }) {
 			continue
 		}
 		var inside []Unit

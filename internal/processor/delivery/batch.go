@@ -19,8 +19,6 @@ const (
 	batchOverhead = 512
 	// spanOverhead is roughly what a span takes as pdata, beside its text.
 	spanOverhead = 1536
-	// largeSpanBytes is the mean size from which copying spans, which shares their text, costs less than marshalling them.
-	largeSpanBytes = 3 << 10
 )
 
 // batch is one outgoing request. It belongs to the goroutine that has taken it from a queue.
@@ -34,13 +32,12 @@ type batch struct {
 	spans, heap, attempts int
 	created               time.Time
 	left                  func()
-	hasLargeSpans         bool
 }
 
 func newBatch(from pack.Batch, left func()) *batch {
 	// The bytes count twice, because of the copy for a retry.
 	heap := batchOverhead + 2*from.Bytes + from.Spans*spanOverhead
-	return &batch{td: from.Traces, spans: from.Spans, heap: heap, created: time.Now(), left: left, hasLargeSpans: from.Bytes > from.Spans*largeSpanBytes}
+	return &batch{td: from.Traces, spans: from.Spans, heap: heap, created: time.Now(), left: left}
 }
 
 // scratch has room for a whole batch, in both of its forms.
@@ -50,15 +47,11 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func (b *batch) marshal() []byte { return pack.Marshal(b.td) }
 
-// copyForRetry returns a function that gives the spans marshalled as they are now.
-func (b *batch) copyForRetry() func() []byte {
-	if !b.hasLargeSpans {
-		proto := b.marshal()
-		return func() []byte { return proto }
-	}
+// copyForRetry shares the spans' text, which makes it cheaper than marshalling them.
+func (b *batch) copyForRetry() ptrace.Traces {
 	copied := ptrace.NewTraces()
 	b.td.CopyTo(copied)
-	return func() []byte { return pack.Marshal(copied) }
+	return copied
 }
 
 // compress replaces the spans with their marshalled form.

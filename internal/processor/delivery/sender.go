@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tenant"
 )
 
@@ -120,11 +122,11 @@ func (s *sender) endIfIdle() {
 
 func (s *sender) attemptFirst(b *batch) {
 	// Any later component may empty the batch and then fail, whatever the next one says of itself.
-	var retryCopy func() []byte
+	var retryCopy *ptrace.Traces
 	uncompressed := 0
 	if b.blocks == nil {
 		if uncompressed = b.heap; s.Retry.Enabled {
-			retryCopy = b.copyForRetry()
+			retryCopy = new(b.copyForRetry())
 		}
 	}
 	result, err := s.attempt(b)
@@ -139,7 +141,7 @@ func (s *sender) attemptFirst(b *batch) {
 		s.giveUp(b, err)
 	default:
 		if retryCopy != nil {
-			b.compress(retryCopy())
+			b.compress(pack.Marshal(*retryCopy))
 			s.OnBacklog(s.owner, b.heap-uncompressed)
 		}
 		s.keepForRetry(b, err)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -122,6 +123,8 @@ func (m message) each(visit func(field) error) error {
 
 // partEncoder keeps scratch space between the parts of a request.
 type partEncoder struct{ packed, compressed []byte }
+
+var partEncoders = sync.Pool{New: func() any { return new(partEncoder) }}
 
 // encode compresses the spans. The pages that bbolt then need not copy pay for it.
 func (e *partEncoder) encode(owner tenant.ID, p *pack.Part) []byte {

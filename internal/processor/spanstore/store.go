@@ -123,11 +123,12 @@ func (s *Store) Close(ctx context.Context) error { return s.client.Close(ctx) }
 func (s *Store) Put(ctx context.Context, owner tenant.ID, parts []pack.Part, others ...*storage.Operation) error {
 	before := s.last.Add(uint64(len(parts))) - uint64(len(parts))
 	operations := make([]*storage.Operation, len(parts))
-	var encoder partEncoder
+	encoder := partEncoders.Get().(*partEncoder)
 	for i := range parts {
 		parts[i].Serial = before + uint64(i) + 1
 		operations[i] = storage.SetOperation(key(spansPrefix, parts[i].Serial), encoder.encode(owner, &parts[i]))
 	}
+	partEncoders.Put(encoder)
 	err := s.client.Batch(ctx, append(operations, others...)...)
 	if err != nil {
 		// Some may have been written. One that cannot be deleted either is a redelivered copy after a restart.
