@@ -10,16 +10,21 @@ TOOLS     := $(CURDIR)/.build/tools
 SOURCES   := go.mod go.sum $(wildcard *.go) $(shell find agentledgerconnector agentledgersqlexporter cmd internal -type f -not -path '*/testdata/*')
 SOURCES   := $(filter-out %_test.go,$(SOURCES))
 
-GOLANGCI_LINT := v2.15.0
+GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 PLATFORMS     ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 UV            ?= uv
 DEMO          := testdata/corpus/vercel-ai-genai/
 MIN_COVERAGE  := 90
 E2E           := go -C e2e test -count=1 -timeout 60m
 
+# ocb builds with these. With the same, each dependency is compiled once for every target.
+export CGO_ENABLED := 0
+export GOFLAGS     := $(sort $(shell go env GOFLAGS) -trimpath)
+
 .DELETE_ON_ERROR:
 .PHONY: help build demo test test-unit test-race test-faults test-faults-full test-soak test-live test-browser test-deploy \
-	test-kafka test-jaeger test-prices test-install test-frameworks test-backends frameworks-page bench bench-ledger lint lint-python generate tidy dist clean
+	test-kafka test-jaeger test-prices test-focus test-install test-frameworks test-backends test-all frameworks-page \
+	bench bench-ledger lint lint-python lint-js generate tidy dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "  %-17s %s\n", $$1, $$2}'
@@ -44,7 +49,7 @@ $(TOOLS)/builder $(TOOLS)/mdatagen: internal/tools/go.mod
 	@touch $@
 
 $(TOOLS)/golangci-lint:
-	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
 # Status 1 says that the traces have errors.
 demo: $(CLI) ## Check recorded traces, send them through the collector, and show the bill
@@ -62,12 +67,16 @@ test-unit: ## Run the unit and property tests, and check coverage
 	@go tool cover -func=coverage.out | awk '/^total:/ { print "statement coverage:", $$3; exit ($$3 + 0 < $(MIN_COVERAGE)) }'
 	go -C guard test ./...
 
-# Apart from coverage, whose counters take minutes under the race detector.
-test-race: ## Run the unit and property tests with the race detector (needs a C compiler)
-	go test -race ./...
-	go -C guard test -race ./...
+# The packages that start goroutines, or that several share. Coverage is apart, since its counters take minutes under the race detector.
+CONCURRENT := . ./agentledgerconnector ./agentledgersqlexporter ./internal/otlp/server ./internal/processor/delivery \
+	./internal/processor/engine ./internal/ledger/price ./internal/ui/web
+test-race: ## Run the tests of concurrent code with the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race $(CONCURRENT)
+	CGO_ENABLED=1 go -C guard test -race ./...
 
-test-faults: build ## Run the fault suite in its quick form
+test-all: test test-race test-faults-full test-live test-browser test-deploy test-prices test-focus test-install test-kafka test-jaeger test-backends test-frameworks ## Run every test but the soak
+
+test-faults: build ## Run the fault suite in its quick form (needs Linux, PostgreSQL and PgBouncer)
 	$(E2E) -v ./faults
 
 test-faults-full: build ## Run the fault suite in full
@@ -83,7 +92,7 @@ test-live: build ## Run a live Vercel AI SDK agent (needs Node 22 or later)
 	cd e2e/live/agent && npm ci --no-audit --no-fund
 	$(E2E) ./live
 
-test-browser: $(CLI) ## Test the HTML report (needs Chromium)
+test-browser: $(CLI) ## Test the pages and the HTML report (needs Chromium, and uses Firefox if it is there)
 	$(E2E) -v ./browser
 
 test-deploy: build ## Test the ledger, alerts, dashboard and manifests (needs Prometheus and kustomize)
@@ -92,13 +101,16 @@ test-deploy: build ## Test the ledger, alerts, dashboard and manifests (needs Pr
 test-prices: ## Compare costs with the genai-prices Python package (needs uv)
 	UV=$(UV) $(E2E) -v ./prices
 
+test-focus: $(CLI) ## Give a bill to the FOCUS validator (needs uv and Python 3.12)
+	UV=$(UV) $(E2E) -v ./focus
+
 test-jaeger: build ## Build Jaeger, and load repaired traces into it
 	$(E2E) ./jaeger
 
 test-frameworks: $(CLI) ## Run real Python and Java frameworks; FRAMEWORKS="-record -newest NAME..." (needs Linux, uv and Maven)
 	go -C e2e run ./frameworks $(FRAMEWORKS)
 
-frameworks-page: $(CLI) ## Write docs/frameworks.md from the recordings
+frameworks-page: $(CLI) ## Write docs/reference/frameworks.md from the recordings
 	go -C e2e run ./frameworks/page
 
 test-backends: build ## Load recordings into real Phoenix and MLflow servers, and read their totals (needs Python)
@@ -113,13 +125,13 @@ bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling, in about
 	go test ./internal/processor/engine -run '^$$' -bench LateTurn -benchtime 5x
 	go -C bench run . $(BENCH)
 
-bench-ledger: $(CLI) ## Measure the SQLite exporter and the bill, in about 4 minutes; BENCH=-million has more queries and fewer records
-	go -C bench run ./ledger $(BENCH)
+bench-ledger: $(CLI) ## Measure the ledger, serve, reconcile and check; ONLY=Ledger/SQLite runs a part (needs Linux and PostgreSQL)
+	go -C bench test ./ledger -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 2h $(BENCH)
 
-lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint on every module
+lint: $(GOLANGCI_LINT) ## Run golangci-lint, with govet, on every module
 	@for module in $(MODULES); do \
 		echo "lint $$module"; \
-		(cd $$module && go vet ./... && $(TOOLS)/golangci-lint run --config $(CURDIR)/.golangci.yml) || exit 1; \
+		(cd $$module && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml) || exit 1; \
 	done
 
 PYTHON_LINT := cd e2e/frameworks/python && $(UV) run -q --no-project --with-requirements requirements/lint.txt
@@ -127,6 +139,11 @@ lint-python: ## Run ruff and mypy on the Python code (needs uv)
 	$(PYTHON_LINT) ruff check --no-cache --config pyproject.toml . ../../prices
 	$(PYTHON_LINT) ruff format --no-cache --config pyproject.toml --check . ../../prices
 	$(PYTHON_LINT) mypy --cache-dir $(CURDIR)/.build/mypy . ../../prices/reference.py
+
+JS := internal/ui/page/assets/report.js
+lint-js: ## Run Biome and TypeScript's checker on the report's script (needs Node)
+	npx -y @biomejs/biome@2.6.12 lint --error-on-warnings $(JS) e2e/live/agent/agent.js
+	npx -y -p typescript@7.1.2 tsc --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom --moduleDetection force $(JS)
 
 # mdatagen names the package after its folder and rewrites any README there, so it runs on copies.
 STAGE := .build/mdatagen/agentcontractprocessor
@@ -150,8 +167,8 @@ dist: ## Write CLI archives, a source archive of HEAD and their checksums to dis
 	@for platform in $(PLATFORMS); do \
 		name=agentcontract-$(VERSION)-$${platform%/*}-$${platform#*/}; echo "Building $$name"; \
 		rm -rf .build/$$name && mkdir -p .build/$$name && cp LICENSE README.md .build/$$name && \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
-			go build -trimpath -ldflags '-s -w $(STAMP)' -o .build/$$name/ ./cmd/agentcontract && \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+			go build -ldflags '-s -w $(STAMP)' -o .build/$$name/ ./cmd/agentcontract && \
 		tar -C .build -czf dist/$$name.tar.gz $$name || exit 1; \
 	done
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS

@@ -12,7 +12,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tenant"
 )
 
-// Config is the processor's configuration. docs/settings.md describes each key.
+// Config is the processor's configuration. docs/reference/settings.md describes each key.
 type Config struct {
 	Settings `mapstructure:",squash"`
 	Window   WindowConfig `mapstructure:"window"`

@@ -24,7 +24,7 @@ func load(t *testing.T, text string) (*Config, error) {
 }
 
 func TestDocumentedDefaults(t *testing.T) {
-	page, err := os.ReadFile("docs/settings.md")
+	page, err := os.ReadFile("docs/reference/settings.md")
 	require.NoError(t, err)
 	_, block, _ := strings.Cut(string(page), "```yaml\nprocessors:\n  agent_contract:\n")
 	block, _, _ = strings.Cut(block, "```")

@@ -11,7 +11,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
-// Config is the connector's configuration. docs/ledger.md describes each key.
+// Config is the connector's configuration. docs/reference/ledger.md describes each key.
 type Config struct {
 	// Dimensions are added to every record and data point.
 	Dimensions []Dimension `mapstructure:"dimensions"`

@@ -13,7 +13,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/sqlstore"
 )
 
-// Config is the exporter's configuration. docs/ledger.md describes each key.
+// Config is the exporter's configuration. docs/reference/ledger.md describes each key.
 type Config struct {
 	// Datasource is the path of a SQLite file, or a postgres:// URL.
 	Datasource configopaque.String `mapstructure:"datasource"`

@@ -43,7 +43,7 @@ func TestCheckPricesEachRequestAloneAndOnce(t *testing.T) {
 	assert.Equal(t, "home\x1bmade", r.Unpriced[0].Model)
 
 	text := cli(input, "check", "--by", "team", "--prices", tiered, "-").stdout
-	assert.Regexp(t, `(?s)Cost\n  \$0.00424\n.*1 request.*model home\\x1bmade.* a .* 0.00123 +0\n +c .* - +1\n`, text)
+	assert.Regexp(t, `(?s)Cost\n  \$0.00424\n.*model home\\x1bmade, 1 request.* a .* 0.00123 +0\n +c .* - +1\n`, text)
 	assert.NotContains(t, text, "\x1b")
 
 	negotiated := write(t, `[{"id": "openai", "models": [{"match": {"equals": "model-1"}, "prices": {"input_mtok": 1000, "output_mtok": 0}}]}]`)

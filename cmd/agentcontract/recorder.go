@@ -14,7 +14,7 @@ import (
 
 const likelyCauses = `Likely causes:
   - Tracing is not turned on. In Python, install an instrumentation for your framework and
-    start the program with opentelemetry-instrument. docs/frameworks.md has the lines for each.
+    start the program with opentelemetry-instrument. docs/reference/frameworks.md has the lines for each.
   - The exporter's endpoint is set in code, so it ignores OTEL_EXPORTER_OTLP_ENDPOINT.
   - The program ended before it sent its spans. Shut the tracer provider down on exit.
   - The program runs in a container or on another machine, where this loopback port is out of reach`

@@ -1,7 +1,6 @@
 package backends
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"strings"
@@ -21,18 +20,18 @@ var (
 
 var emitted = treatment{name: "emitted"}
 
-func TestPhoenix(t *testing.T) { measure(t, startPhoenix, "") }
+func TestPhoenix(t *testing.T) { measure(t, startPhoenix) }
 
-func TestMLflow(t *testing.T) { measure(t, startMLflow, "remove_duplicate_usage: true") }
+func TestMLflow(t *testing.T) { measure(t, startMLflow) }
 
-// measure prints the figures of docs/backends.md. Repair must help, and make no recording's total worse.
-func measure(t *testing.T, start func(*testing.T) backend, recommended string) {
+// measure prints the figures of docs/design/backends.md. Repair must help, and make no recording's total worse.
+func measure(t *testing.T, start func(*testing.T) backend) {
 	t.Parallel()
 	b, all := start(t), recordings(t)
 	var table, details strings.Builder
 	table.WriteString("| Spans | Folder | Exact | Too high | Too low | Worse than emitted | Tokens shown | True tokens |\n|---|---|--:|--:|--:|--:|--:|--:|\n")
 	var asEmitted []agenttest.Tokens
-	for _, tr := range []treatment{emitted, {"repaired", "action: repair, " + cmp.Or(*settings, recommended)}} {
+	for _, tr := range []treatment{emitted, {"repaired", "action: repair, " + *settings}} {
 		p := tr.prepare(t, all)
 		shown := p.byRecording(store(t, b, tr.name, p), len(all))
 		if tr == emitted {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +18,19 @@ import (
 
 // Path returns the absolute path of a file in the repository.
 func Path(elements ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{here, "..", "..", ".."}, elements...)...)
+	return filepath.Join(append([]string{root}, elements...)...)
 }
+
+// root is the checkout around the working directory.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "e2e", "harness")); err == nil {
+			return dir
+		}
+	}
+	panic("the working directory must be within the checkout")
+}()
 
 // The binaries that make build writes.
 var (

@@ -59,20 +59,28 @@ func head(t *testing.T) string {
 func assertInstalled(t *testing.T, dir string, env []string) {
 	harness.Command(t, dir, env, harness.Path(".build", "tools", "builder"), "--config", "manifest.yaml")
 	var sink harness.Sink
-	configs := []string{fromReadme(t, "(?s)```yaml\n# collector.yaml\n(.*?)```"), harness.Quick, harness.Settings("action: repair")}
 	c := harness.Run(t, harness.Setup{
-		Binary: filepath.Join(dir, "out", "otelcol"), Example: "repair", Configs: configs, Env: harness.Serve(t, sink.Add).Env(),
+		Binary:  filepath.Join(dir, "out", "otelcol"),
+		Text:    fromReadme(t, "(?s)```yaml\n# collector.yaml\n(.*?)```"),
+		Configs: []string{harness.Quick, harness.Settings("action: repair")},
+		Env:     harness.Serve(t, sink.Add).Env(),
 	})
 	recording := harness.Path("testdata", "corpus", "vercel-ai-genai", "never_executed.json")
 	require.NoError(t, harness.Dial(t, c).Send(t.Context(), harness.Read(t, recording).Traces()))
 	c.Drain(t)
-	assert.Len(t, sink.Spans().With(attr.Synthetic), 1)
+	harness.Await(t, "the repaired trace", func() bool { return len(sink.Spans().With(attr.Synthetic)) == 1 })
 
 	cli := filepath.Join(dir, "agentcontract")
 	repaired := harness.WriteFile(t, dir, "repaired.jsonl", harness.Command(t, dir, nil, cli, "repair", recording))
 	assert.Equal(t, sink.Spans().Canonical(), harness.Read(t, repaired).Canonical())
 
 	assert.Regexp(t, `\ntotal +2 +312 +24 `, harness.Command(t, c.Dir, nil, cli, "bill", "ledger.db"))
+
+	address := harness.FreeAddress()
+	harness.Background(t, "http://"+address, cli, "serve", "--listen", address, c.Database())
+	bill, err := harness.Get("http://" + address + "/api/v1/bill")
+	require.NoError(t, err)
+	assert.Regexp(t, `"input_tokens": *312`, bill)
 }
 
 func TestFromAGitURL(t *testing.T) {

@@ -116,6 +116,9 @@ func TestRebalancesUnderLoad(t *testing.T) {
 	}
 	for _, c := range tier.running {
 		c.Drain(t)
+	}
+	harness.AssertViews(t, postgres.URL)
+	for _, c := range tier.running {
 		require.NoError(t, c.Stop())
 	}
 

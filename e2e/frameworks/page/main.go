@@ -1,4 +1,4 @@
-// Page writes docs/frameworks.md from what the built CLI makes of each recording.
+// Page writes docs/reference/frameworks.md from what the built CLI makes of each recording.
 package main
 
 import (
@@ -8,7 +8,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
 )
 
-var pagePath = harness.Path("docs", "frameworks.md")
+var pagePath = harness.Path("docs", "reference", "frameworks.md")
 
 func main() {
 	page, err := render()

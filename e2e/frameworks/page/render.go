@@ -95,7 +95,7 @@ func readTables() (tables map[string][]row, err error) {
 			if tables[collection][i].Measured, err = measure(own); err != nil {
 				return nil, fmt.Errorf("%s: %w", r.Title, err)
 			}
-			tables[collection][i].Title = fmt.Sprintf("[%s](%s)", r.Title, path.Join("../testdata", collection, r.Folders[0]))
+			tables[collection][i].Title = fmt.Sprintf("[%s](%s)", r.Title, path.Join("../../testdata", collection, r.Folders[0]))
 		}
 		if len(left) > 0 {
 			return nil, fmt.Errorf("rows.yaml has no row for %s", filepath.Dir(left[0]))

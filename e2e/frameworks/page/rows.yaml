@@ -93,3 +93,8 @@ emitters:
     unseen: Reasoning counts
   - {title: "Vercel AI SDK 7, legacy telemetry", folders: [vercel-legacy-responses, vercel-legacy-anthropic, vercel-legacy-google]}
   - {title: Vercel AI SDK 7 with OpenInference, folders: [vercel-openinference-responses, vercel-openinference-anthropic]}
+  - {title: AG2, folders: [ag2]}
+  - {title: BeeAI with OpenInference, folders: [beeai-openinference]}
+  - {title: DSPy with OpenInference, folders: [dspy-openinference]}
+  - {title: Haystack, folders: [haystack-native]}
+  - {title: OpenAI Agents with OpenLLMetry, folders: [openai-agents-openllmetry]}

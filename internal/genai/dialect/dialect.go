@@ -5,7 +5,7 @@
 // no row can say. Users declare theirs in the same form.
 package dialect
 
-// Dialect says how one emitter writes its spans. docs/dialects.md describes each key.
+// Dialect says how one emitter writes its spans. docs/reference/dialects.md describes each key.
 type Dialect struct {
 	Name  string `mapstructure:"name"`
 	Match Match  `mapstructure:"match"`

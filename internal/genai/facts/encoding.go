@@ -4,7 +4,7 @@ import "google.golang.org/protobuf/encoding/protowire"
 
 // Facts are encoded as a flat series of protobuf fields. A field whose value is
 // zero is left out, and one that a reader does not know is skipped, so a new
-// fact needs only a new number. docs/storage-format.md describes the rest.
+// fact needs only a new number. docs/design/storage-format.md describes the rest.
 //
 // These numbers are stored: never change or reuse one. The first 15 take one byte.
 const (

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheDocumentedRate(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/prices.md")
+	page, err := os.ReadFile("../../../docs/reference/prices.md")
 	require.NoError(t, err)
 	rates := string(regexp.MustCompile("(?s)```json(.*?)```").FindSubmatch(page)[1])
 	for _, table := range []*Table{load(t, rates), load(t, listPrices, rates)} {

@@ -1,6 +1,6 @@
 // Package tracefile reads spans from the files that people have: OTLP JSON,
 // the file exporter's output, the Python console exporter's, and the exports of
-// tracing backends. docs/file-formats.md describes each.
+// tracing backends. docs/reference/file-formats.md describes each.
 //
 // Formats are recognised by content. Input that is damaged or holds no span is
 // an error, and no error quotes the input, which may hold prompts.

@@ -52,7 +52,7 @@ func catchDamage(id component.ID, open func() error) (err error) {
 		// The value of a panic could quote a stored span.
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("%w (%T); restore the file of processor %q from a backup, or move it out of the extension's directory "+
-				"to start without the spans in it; see docs/runbook.md", ErrDamaged, fault, id)
+				"to start without the spans in it; see docs/guides/runbook.md", ErrDamaged, fault, id)
 		}
 	}()
 	return open()

@@ -5,7 +5,7 @@
 // that a crash leads to the same output again. After delivery the spans records
 // are deleted, and the release record stays as the history of its traces.
 // No step relies on a batch of operations being atomic.
-// docs/storage-format.md has the layout.
+// docs/design/storage-format.md has the layout.
 package spanstore
 
 import (
