@@ -12,6 +12,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/frameworks/catalog"
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/frameworks/verdict"
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 )
 
 // measures is how the CLI did on the recordings of one row.
@@ -59,8 +60,9 @@ func withNeverRun(truth catalog.Truth) catalog.Truth {
 }
 
 func check(path string) (report verdict.Report, err error) {
+	sources := (&agenttest.Recording{Path: path}).Sources()
 	// Its status also tells of errors in the trace, so only the lack of a report is a failure.
-	output, status := exec.Command(harness.CLI, "check", "--format", "json", path).Output()
+	output, status := exec.Command(harness.CLI, append([]string{"check", "--format", "json"}, sources...)...).Output()
 	if err := json.Unmarshal(output, &report); err != nil {
 		return report, fmt.Errorf("check %s: %w", path, errors.Join(status, err))
 	}

@@ -4,7 +4,7 @@ frameworks:
   - {title: Pydantic AI, folders: [pydantic-ai]}
   - title: LangGraph with LangSmith
     folders: [langgraph-langsmith]
-    unseen: &anthropic That the Anthropic client's own spans, each in a trace of its own, repeat its requests
+    unseen: &anthropic Proof that the Anthropic client's own traces repeat its requests
   - {title: LangGraph with OpenInference, folders: [langgraph-openinference], unseen: *anthropic}
   - {title: LangGraph with OpenLLMetry, folders: [langgraph-openllmetry], unseen: "Reasoning counts, on the model span"}
   - {title: LangGraph with Langfuse, folders: [langgraph-langfuse], unseen: *anthropic}
