@@ -88,10 +88,14 @@ linters:
       # A bufio.Writer keeps its first error for Flush.
       exclude-functions:
         - (*bufio.Writer).Write
+        - (*bufio.Writer).WriteByte
         - (*bufio.Writer).WriteString
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      # The ledger's tests read as scenarios in the words of ledgertest.
+      - {path: _test\.go, linters: [revive], text: dot-imports}
 
 formatters:
   enable: [gofmt]

@@ -122,7 +122,7 @@ func TestBadSettings(t *testing.T) {
 		require.ErrorContains(t, err, "datasource", datasource)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
-	assert.ErrorContains(t, (&Config{Datasource: "ledger.db", Retention: 90}).Validate(), "retention is 90ns")
+	require.ErrorContains(t, (&Config{Datasource: "ledger.db", Retention: 90}).Validate(), "retention is 90ns")
 	inMemory := &Config{Datasource: "ledger.db", SendingQueue: configoptional.Some(exporterhelper.NewDefaultQueueConfig())}
 	assert.ErrorContains(t, inMemory.Validate(), "sending_queue::storage is unset")
 }

@@ -82,7 +82,9 @@ def using(unit: str) -> Counts:
 
 def counts(model: types.ModelInfo) -> list[Counts]:
     """Returns COUNTS, both sides of each tier, and some of each unit that has a price."""
-    prices = {(key, id(price)): price for period in periods(model) for key, price in vars(period.prices).items() if price}
+    prices = {
+        (key, id(price)): price for period in periods(model) for key, price in vars(period.prices).items() if price
+    }
     starts = {tier.start for price in prices.values() if isinstance(price, types.TieredPrices) for tier in price.tiers}
     keys = {key for key, _ in prices}
     tiers = [{"input_tokens": start + step} | CACHED for start in sorted(starts) for step in (0, 1)]

@@ -26,7 +26,7 @@ func Family(model string) string {
 	model = Normalize(model)
 	model = model[strings.LastIndexByte(model, '/')+1:]
 	if maker := Maker(model); maker != "" {
-		before := model[:strings.Index(model, maker)]
+		before, _, _ := strings.Cut(model, maker)
 		model = model[strings.LastIndexAny(before, ".:")+1:]
 	}
 	return strings.ReplaceAll(release.ReplaceAllString(model, ""), ".", "-")

@@ -113,7 +113,7 @@ func TestACSVThatASpreadsheetHasSaved(t *testing.T) {
 		{",500,0,0,0,0,0", ",500"}:   "line 3: it has 6 cells",
 	} {
 		_, err := compare(t, usual(t), strings.Replace(original, replacement[0], replacement[1], 1))
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 }
 
@@ -134,7 +134,7 @@ func TestReportsThatAreRefused(t *testing.T) {
 		"it must be USD":                              {strings.Replace(sample(t, "openai-costs.csv"), "usd", "eur", 1)},
 	} {
 		_, err := compare(t, usual(t), reports...)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	_, err := compare(t, usual(t), usage, sample(t, "openai-usage.csv"))
 	require.ErrorContains(t, err, "both cover", "the same report in two forms")

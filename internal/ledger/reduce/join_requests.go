@@ -175,7 +175,7 @@ func (j *requestJoiner) explainTotals() {
 			total.into = total
 		case e.inLogs.Any():
 			// Some emitters leave the cache, or sub-agents, out of a total. More than the logs show means that some are lost.
-			total.Usage, total.Cost = total.Usage.Less(e.inLogs), provider.Cost{}
+			total.Usage, total.Cost = total.Less(e.inLogs), provider.Cost{}
 			total.Doubts |= doubt.UsageUncertain
 			if !total.Tokens.Any() {
 				total.into = total
@@ -187,7 +187,7 @@ func (j *requestJoiner) explainTotals() {
 // chargeAs gives a request that only logs show the trace and the group of its agent.
 func (r *Request) chargeAs(total *Request) {
 	own := r.Group
-	r.Group = total.Group.over(own)
+	r.Group = total.over(own)
 	r.Provider, r.Model = cmp.Or(own.Provider, total.Provider), cmp.Or(own.Model, total.Model)
 	r.Key, r.TraceID = total.Key, total.TraceID
 }

@@ -105,7 +105,7 @@ func compareOrigins(a, b *Origin) int {
 }
 
 // lastTime caps all times, so that adding a window to one cannot overflow.
-const lastTime = pcommon.Timestamp(math.MaxInt64 - 2*answerWindow)
+const lastTime = math.MaxInt64 - 2*answerWindow
 
 // setTimes keeps the time of the record where the span has no real one, since no month's bill would include it.
 func (o *Origin) setTimes(start, end pcommon.Timestamp) {
@@ -162,7 +162,7 @@ func (o *Origin) absorb(other *Origin) {
 		first, second = second, first
 	}
 	*o = first
-	o.Group = first.Group.over(second.Group)
+	o.Group = first.over(second.Group)
 	o.Time, o.end = min(first.Time, second.Time), max(first.end, second.end)
 	o.tenant = cmp.Or(first.tenant, second.tenant)
 	o.conversation = cmp.Or(first.conversation, second.conversation)

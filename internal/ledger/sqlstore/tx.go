@@ -115,7 +115,7 @@ func in[T int64 | string](s *statement, values []T) *statement {
 	return s.add(" IN (SELECT value FROM json_each(?))", string(encoded))
 }
 
-func (tx *Tx) run(s *statement) int64 { return tx.exec(s.text.String(), s.arguments...) }
+func (tx *Tx) run(s *statement) { tx.exec(s.text.String(), s.arguments...) }
 
 // maxArguments is well within PostgreSQL's limit for one statement.
 const maxArguments = 16_000

@@ -122,7 +122,7 @@ func (r *Report) calls(of *check.Report) *Table {
 			}
 		}
 	}
-	listed := append(notable, others[:min(len(others), maxCalls-len(notable))]...)
+	listed := slices.Concat(notable, others[:min(len(others), maxCalls-len(notable))])
 	slices.SortStableFunc(listed, func(a, b *query.Call) int { return a.Time.Compare(b.Time) })
 	table := &Table{ID: "calls", Title: "Tool calls", Columns: CallColumns, Empty: "There is no tool call."}
 	for _, c := range listed {

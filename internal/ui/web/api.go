@@ -30,7 +30,7 @@ const (
 // paging checks the parameters of a list. It takes the formats beside JSON, which come whole.
 func (r *request) paging(others ...string) (format string, limit int, err error) {
 	format = cmp.Or(r.values.Get("format"), "json")
-	if formats := append(others, "json"); !slices.Contains(formats, format) {
+	if formats := slices.Concat(others, []string{"json"}); !slices.Contains(formats, format) {
 		return "", 0, badRequest("format is %q; it must be one of %q", format, formats)
 	}
 	limit, err = strconv.Atoi(cmp.Or(r.values.Get("limit"), strconv.Itoa(defaultLimit)))

@@ -224,7 +224,8 @@ func TestABadTokensFileIsNotQuoted(t *testing.T) {
 	} {
 		_, err := readTokens(t, text)
 		require.ErrorContains(t, err, want)
-		assert.NotRegexp(t, "1111|2222", err.Error()[strings.Index(err.Error(), "/tokens"):])
+		_, afterPath, _ := strings.Cut(err.Error(), "/tokens")
+		assert.NotRegexp(t, "1111|2222", afterPath)
 	}
 }
 
