@@ -48,13 +48,13 @@ func start(t *testing.T, datasource string, retention time.Duration) (exporter.L
 	return e, logged, e.Start(t.Context(), componenttest.NewNopHost())
 }
 
-func oneRecord(id string, trace byte, age time.Duration, team string) plog.Logs {
+func oneRecord(trace byte, age time.Duration, team string) plog.Logs {
 	logs := plog.NewLogs()
 	row := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty()
 	row.SetEventName(record.UsageEvent)
 	row.SetTraceID(pcommon.TraceID{trace})
 	row.SetTimestamp(pcommon.NewTimestampFromTime(time.Now().Add(-age)))
-	row.Attributes().PutStr(record.IDAttribute, id)
+	row.Attributes().PutStr(record.IDAttribute, "1")
 	row.Attributes().PutStr("team", team)
 	row.Attributes().PutInt(attr.BillableInput, 100)
 	return logs
@@ -75,7 +75,7 @@ func TestARepeatChangesNothingAndOtherLogsAreNotStored(t *testing.T) {
 	require.NoError(t, err)
 	prompt := plog.NewLogs()
 	prompt.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().Attributes().PutStr("prompt", "a secret")
-	for _, logs := range []plog.Logs{oneRecord("1", 1, 0, hostile), oneRecord("1", 1, 0, hostile), prompt, prompt} {
+	for _, logs := range []plog.Logs{oneRecord(1, 0, hostile), oneRecord(1, 0, hostile), prompt, prompt} {
 		require.NoError(t, e.ConsumeLogs(t.Context(), logs))
 	}
 	assert.Equal(t, []string{hostile + ": 1 100/0 $0 1? 0!"}, billed(t, path, "by=team"))
@@ -88,7 +88,7 @@ func TestRecordsAreSettledAndPrunedWithNoCommand(t *testing.T) {
 	e, _, err := start(t, path, 0)
 	require.NoError(t, err)
 	for trace, age := range []time.Duration{48 * time.Hour, 0} {
-		require.NoError(t, e.ConsumeLogs(t.Context(), oneRecord("1", byte(trace+1), age, "a")))
+		require.NoError(t, e.ConsumeLogs(t.Context(), oneRecord(byte(trace+1), age, "a")))
 	}
 	_, logged, err := start(t, path, 24*time.Hour)
 	require.NoError(t, err)
@@ -105,7 +105,7 @@ func TestAnAbsentServerIsRetryableAndItsPasswordIsInNoMessage(t *testing.T) {
 	// It waits for as long as its caller does.
 	ctx, cancel := context.WithTimeout(t.Context(), 700*time.Millisecond)
 	defer cancel()
-	err = e.ConsumeLogs(ctx, oneRecord("1", 1, 0, "a"))
+	err = e.ConsumeLogs(ctx, oneRecord(1, 0, "a"))
 	require.Error(t, err)
 	assert.Positive(t, logged.FilterMessageSnippet("Will retry").Len())
 	assert.False(t, consumererror.IsPermanent(err))

@@ -114,8 +114,9 @@ const (
 	OutputBegan
 	// CoversLoop marks a model span whose counts are the sum of several requests.
 	CoversLoop
-	// ArgumentsSame and ArgumentsChanged say, in the ledger, how a tool's arguments compared with its request's.
+	// ArgumentsSame marks, in the ledger, a tool that ran with the arguments of its request.
 	ArgumentsSame
+	// ArgumentsChanged marks, in the ledger, a tool that ran with other arguments than those of its request.
 	ArgumentsChanged
 	// Identified marks a log event whose record's id depends on the event alone. Those of ledger schema 1 lack it.
 	Identified

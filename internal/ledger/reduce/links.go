@@ -49,12 +49,15 @@ func findLinks[T Sighting](all []T, known Crowds) (links []link[T], crowded map[
 		}
 		keys = all[same[0].position].AppendKeys(keys[:0])
 		key := keys[slices.IndexFunc(keys, func(k Key) bool { return k.Hash == same[0].hash })]
-		groups, missed := [][]keyed{same}, []keyed(nil)
+		var groups [][]keyed
+		var missed []keyed
 		switch {
 		case key.Reach == Far && isCrowded(all, same, key):
-			groups, missed = nil, same
+			missed = same
 		case key.Reach == Near && (size > NearCrowd || len(known.Near) > 0):
 			groups, missed = divideCrowd(all, same, key, known)
+		default:
+			groups = [][]keyed{same}
 		}
 		for _, group := range groups {
 			if !isOneSided(group) {

@@ -27,7 +27,7 @@ func (tx *Tx) PlanErasure(pair facts.Attribute) *Erasure {
 	e := &Erasure{groups: map[int64]*Group{}, records: map[int64]*record.Record{}}
 	member, l := record.Member(pair.Key, pair.Value), tx.loader()
 	s := tx.build("SELECT id FROM agent_ledger_groups WHERE ")
-	for _, id := range tx.ids(s.add(s.contains("dimensions"), member)) {
+	for _, id := range tx.ids(s.add(s.dimensionsContain(), member)) {
 		e.groups[id] = l.group(id)
 	}
 	l.load()
@@ -39,7 +39,7 @@ func (tx *Tx) PlanErasure(pair facts.Attribute) *Erasure {
 	}
 	// The facts of schema 1 have inherited values in them.
 	s = tx.build("SELECT " + recordColumns + ", id FROM agent_ledger_records WHERE ")
-	s.add(s.contains("dimensions"), member)
+	s.add(s.dimensionsContain(), member)
 	if tx.postgres {
 		s.add(" OR position(?::bytea IN facts) > 0", []byte(pair.Value))
 	} else {

@@ -201,10 +201,10 @@ func (tx *Tx) groupFilter(sel *Selection) groupFilter {
 		}
 	}
 	for _, pair := range g.Dimensions.Pairs() {
-		s.add(" AND "+s.contains("dimensions"), record.Member(pair.Key, pair.Value))
+		s.add(" AND "+s.dimensionsContain(), record.Member(pair.Key, pair.Value))
 	}
 	for _, key := range sel.Without {
-		s.add(" AND NOT "+s.contains("dimensions"), strings.TrimSuffix(record.Member(key, ""), `"`))
+		s.add(" AND NOT "+s.dimensionsContain(), strings.TrimSuffix(record.Member(key, ""), `"`))
 	}
 	return groupFilter{true, tx.ids(s)}
 }
@@ -225,12 +225,12 @@ func (f groupFilter) add(s *statement, column string) {
 	}
 }
 
-// contains returns a test for whether a column has the next argument in it.
-func (s *statement) contains(column string) string {
+// dimensionsContain returns a test for whether the next argument is part of a row's dimensions.
+func (s *statement) dimensionsContain() string {
 	if s.postgres {
-		return "strpos(" + column + ", ?) > 0"
+		return "strpos(dimensions, ?) > 0"
 	}
-	return "instr(" + column + ", ?) > 0"
+	return "instr(dimensions, ?) > 0"
 }
 
 // byTime yields the bounds of consecutive pages of a table, so that other statements can run between them.
