@@ -15,19 +15,24 @@ type callJoiner struct {
 	all     []*Call
 	links   []link[*Call]
 	crowded map[int][]Key
-	// neighbours has the calls that each is linked with.
+	// neighbours has the calls that each is linked with, and farKeys the Far keys of the sightings that it is made of.
 	neighbours map[*Call][]*Call
+	farKeys    map[*Call][]heldKey
 }
 
-func (j *callJoiner) join() []*Call {
+// heldKey is a key, and one of its holders.
+type heldKey struct {
+	*sharedKey
+	holder keyed
+}
+
+func (j *callJoiner) join(known Crowds) []*Call {
+	var shared []sharedKey
+	shared, j.crowded = findSharedKeys(j.all, known)
+	// A reused id has many holders, and few of them are answers. So those far apart are not paired, and each answer searches them.
+	j.links = findLinks(j.all, shared, nearWindow)
 	j.joinSources()
-	j.neighbours = map[*Call][]*Call{}
-	for _, l := range j.links {
-		if a, b := l.earlier.root(), l.later.root(); a != b {
-			j.neighbours[a] = append(j.neighbours[a], b)
-			j.neighbours[b] = append(j.neighbours[b], a)
-		}
-	}
+	j.findNeighbours(shared)
 	for _, c := range j.all {
 		switch {
 		case c.into != nil || c.OnlyDoubt:
@@ -146,17 +151,47 @@ func (c *Call) absorb(other *Call) {
 	}
 }
 
+func (j *callJoiner) findNeighbours(shared []sharedKey) {
+	j.neighbours, j.farKeys = map[*Call][]*Call{}, map[*Call][]heldKey{}
+	for _, l := range j.links {
+		if a, b := l.earlier.root(), l.later.root(); a != b {
+			j.neighbours[a] = append(j.neighbours[a], b)
+			j.neighbours[b] = append(j.neighbours[b], a)
+		}
+	}
+	for i, key := range shared {
+		if key.Reach != Far {
+			continue
+		}
+		for _, holder := range key.holders {
+			c := j.all[holder.position].root()
+			j.farKeys[c] = append(j.farKeys[c], heldKey{&shared[i], holder})
+		}
+	}
+}
+
 // earlier returns the calls before this one that it is linked with and that fit, in order of time.
 func (j *callJoiner) earlier(c *Call, fits func(*Call) bool) (found []*Call) {
+	suits := func(other *Call) bool {
+		return other != c && !other.isResult && !other.OnlyDoubt && other.Time <= c.Time && c.Time <= other.Time+answerWindow &&
+			!differ(other.conversation, c.conversation) && fits(other) && sameTool(c, other)
+	}
 	for _, other := range j.neighbours[c] {
-		other = other.root()
-		if other != c && !other.isResult && !other.OnlyDoubt && other.Time <= c.Time && c.Time <= other.Time+answerWindow &&
-			!differ(other.conversation, c.conversation) && sameTool(c, other) && !slices.Contains(found, other) && fits(other) {
-			found = append(found, other)
+		if suits(other.root()) {
+			found = append(found, other.root())
+		}
+	}
+	for _, key := range j.farKeys[c] {
+		own := j.all[key.holder.position]
+		for _, holder := range key.holders {
+			other := j.all[holder.position]
+			if key.holder.canLink(holder) && suits(other.root()) && mayJoin(own, other, key.Key) {
+				found = append(found, other.root())
+			}
 		}
 	}
 	slices.SortFunc(found, CompareCalls)
-	return found
+	return slices.Compact(found)
 }
 
 // isProved reports whether more than chance has given a later sighting the id of a call.

@@ -20,7 +20,10 @@ type requestJoiner struct {
 	reused map[string]bool
 }
 
-func (j *requestJoiner) join() []*Request {
+func (j *requestJoiner) join(known Crowds) []*Request {
+	var shared []sharedKey
+	shared, j.crowded = findSharedKeys(j.all, known)
+	j.links = findLinks(j.all, shared, lastTime)
 	j.findReused()
 	// Equal counts and close times go first, so that parallel requests pair off rightly.
 	slices.SortFunc(j.links, func(a, b link[*Request]) int {

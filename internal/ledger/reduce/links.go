@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/record"
 )
 
@@ -21,8 +23,17 @@ type keyed struct {
 	side     uint32
 }
 
-// findLinks takes sightings in order of time. It also returns those that have a crowded key, and that key.
-func findLinks[T Sighting](all []T, known Crowds) (links []link[T], crowded map[int][]Key) {
+// canLink reports whether the sides of two sightings let their key link them.
+func (k keyed) canLink(other keyed) bool { return k.side == 0 || k.side != other.side }
+
+// sharedKey is a key and the sightings that it may link, in order of time.
+type sharedKey struct {
+	Key
+	holders []keyed
+}
+
+// findSharedKeys takes sightings in order of time. It also returns those that have a crowded key, and that key.
+func findSharedKeys[T Sighting](all []T, known Crowds) (shared []sharedKey, crowded map[int][]Key) {
 	var index []keyed
 	var keys []Key
 	crowded = map[int][]Key{}
@@ -60,15 +71,15 @@ func findLinks[T Sighting](all []T, known Crowds) (links []link[T], crowded map[
 			groups = [][]keyed{same}
 		}
 		for _, group := range groups {
-			if !isOneSided(group) {
-				links = appendLinks(links, all, group, key)
+			if len(group) > 1 && !isOneSided(group) {
+				shared = append(shared, sharedKey{key, slices.Clone(group)})
 			}
 		}
 		for _, k := range missed {
 			crowded[int(k.position)] = append(crowded[int(k.position)], key)
 		}
 	}
-	return links, crowded
+	return shared, crowded
 }
 
 func isCrowded[T Sighting](all []T, same []keyed, key Key) bool {
@@ -82,16 +93,23 @@ func isCrowded[T Sighting](all []T, same []keyed, key Key) bool {
 	return len(traces) > key.Crowd
 }
 
-func appendLinks[T Sighting](links []link[T], all []T, same []keyed, key Key) []link[T] {
-	for i, first := range same {
-		earlier := all[first.position]
-		for _, second := range same[i+1:] {
-			later := all[second.position]
-			if key.Reach != Far && later.Base().Time > earlier.Base().end+nearWindow {
-				break
-			}
-			if (first.side == 0 || first.side != second.side) && mayJoin(earlier, later, key) {
-				links = append(links, link[T]{earlier, later, key.by})
+// findLinks pairs the holders of each key. Those of a Far key may be up to farWindow apart.
+func findLinks[T Sighting](all []T, shared []sharedKey, farWindow pcommon.Timestamp) (links []link[T]) {
+	for _, key := range shared {
+		window := nearWindow
+		if key.Reach == Far {
+			window = farWindow
+		}
+		for i, first := range key.holders {
+			earlier := all[first.position]
+			for _, second := range key.holders[i+1:] {
+				later := all[second.position]
+				if later.Base().Time > earlier.Base().end+window {
+					break
+				}
+				if first.canLink(second) && mayJoin(earlier, later, key.Key) {
+					links = append(links, link[T]{earlier, later, key.by})
+				}
 			}
 		}
 	}
@@ -99,7 +117,7 @@ func appendLinks[T Sighting](links []link[T], all []T, same []keyed, key Key) []
 }
 
 func isOneSided(same []keyed) bool {
-	return !slices.ContainsFunc(same, func(k keyed) bool { return k.side == 0 || k.side != same[0].side })
+	return !slices.ContainsFunc(same, func(k keyed) bool { return k.canLink(same[0]) })
 }
 
 // divideCrowd returns the groups within which a Near key links, and the sightings that may have missed a link.

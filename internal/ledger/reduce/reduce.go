@@ -61,9 +61,7 @@ func Join(sightings []Sighting, crowded Crowds) Reduction {
 			calls.all = append(calls.all, s)
 		}
 	}
-	requests.links, requests.crowded = findLinks(requests.all, crowded)
-	calls.links, calls.crowded = findLinks(calls.all, crowded)
-	return Reduction{requests.join(), calls.join()}
+	return Reduction{requests.join(crowded), calls.join(crowded)}
 }
 
 // Group says whose a request or a call is. A call has the provider and the model that asked for it.
