@@ -88,6 +88,7 @@ func (c *checkFlags) parse() (err error) {
 
 // report writes it, and returns an exitError if the gate fails it.
 func (c *checkFlags) report(ctx context.Context, in *input, out io.Writer) error {
+	collectSooner() // Every request and call of the files is in memory until the report is written.
 	var report *check.Report
 	var html *page.Report
 	err := in.reader().Read(ctx, func(v *settle.View) error {

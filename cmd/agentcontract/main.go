@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -73,6 +74,13 @@ one command are one stream.`,
 		newBillCommand(), newCallsCommand(), newLedgerCommand(), newReconcileCommand(), newServeCommand(),
 	)
 	return root
+}
+
+// collectSooner trades some CPU for a smaller heap, unless the user has chosen how.
+func collectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(33)
+	}
 }
 
 func isTerminal(w io.Writer) bool {

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -90,9 +89,7 @@ func openForServer(s *web.Server, sources *sourceFlags, names []string) error {
 }
 
 func listenAndServe(cmd *cobra.Command, address string, s *web.Server) error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // Many readers at once would otherwise leave as much garbage as they hold.
-	}
+	collectSooner() // Many readers at once would otherwise leave as much garbage as they hold.
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)

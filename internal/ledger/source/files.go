@@ -3,11 +3,10 @@ package source
 import (
 	"fmt"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json"
-
 	"github.com/go-json-experiment/json/jsontext"
-
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -76,14 +75,24 @@ func (f *Files) read(paths []string, options tracefile.Options) error {
 		}
 	}
 	options.Truncated = func(warning string) { f.Gaps = append(f.Gaps, warning) }
+	// One batch is added while the next is parsed. The queue is short, since a batch may be large.
+	additions := make(chan func(), 4)
+	var adder sync.WaitGroup
+	adder.Go(func() {
+		for add := range additions {
+			add()
+		}
+	})
 	options.Logs = func(logs plog.Logs) error {
-		f.AddLogs(logs)
+		additions <- func() { f.AddLogs(logs) }
 		return nil
 	}
 	err := tracefile.Read(paths, options, func(td ptrace.Traces) error {
-		f.AddTraces(td)
+		additions <- func() { f.AddTraces(td) }
 		return nil
 	})
+	close(additions)
+	adder.Wait()
 	clear(f.open)
 	if err != nil && len(f.leftOut) > 0 {
 		return fmt.Errorf("%w; %s", err, f.Warnings()[0])
