@@ -118,7 +118,7 @@ func measureReconcile(books *ledgertest.Books, requests int) {
 		for e := range ledgertest.Query(b, "to=2025-02-15").Used(v, true) {
 			fmt.Fprintf(out, `%s{"request_id": %q, "call_type": "acompletion", "model": %q, "custom_llm_provider": "openai", "startTime": %q, "spend": %s, "prompt_tokens": %d, "completion_tokens": %d}`,
 				separator, cmp.Or(e.Request.ResponseID, fmt.Sprint("other-", lines)), e.Group.Model, e.Time.AsTime().Format(time.RFC3339Nano),
-				e.Class.Tariff.Cost(e.Use), e.Use.Tokens[usage.Input], e.Use.Tokens[usage.Output])
+				e.Class.Tariff.Cost(e.Use), e.Tokens[usage.Input], e.Tokens[usage.Output])
 			separator, lines = ",\n", lines+1
 		}
 		return nil

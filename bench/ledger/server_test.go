@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/harness"
@@ -39,8 +38,9 @@ func measureServer(b *testing.B, ledger string, q *quarter) {
 	}
 	get := func(path string) time.Duration {
 		start := time.Now()
-		_, err := harness.Get("http://" + address + path)
-		assert.NoError(b, err, path)
+		if _, err := harness.Get("http://" + address + path); err != nil {
+			b.Errorf("%s: %v", path, err)
+		}
 		return time.Since(start)
 	}
 	for _, path := range pages {

@@ -55,7 +55,7 @@ func startFirefox(t *testing.T, scheme string) browser {
 		_ = process.Wait()
 	})
 	harness.Await(t, "Firefox", func() bool {
-		f.socket, _, err = websocket.Dial(t.Context(), "ws://"+address+"/session", nil) //nolint:bodyclose // Dial closes it.
+		f.socket, _, err = websocket.Dial(t.Context(), "ws://"+address+"/session", nil)
 		return err == nil
 	})
 	f.socket.SetReadLimit(-1)

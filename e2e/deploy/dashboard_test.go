@@ -75,12 +75,13 @@ func TestEachDashboardQueryGivesTheExpectedNumber(t *testing.T) {
 		require.Contains(t, want, title)
 		for _, target := range panel.Get("targets").Array() {
 			expression := variables.Replace(spedUp(target.Get("expr").Str))
-			if strings.Contains(expression, "rate(") {
+			switch {
+			case strings.Contains(expression, "rate("):
 				// Prometheus extrapolates by up to a scrape at each end. A first value that it missed is a third or more.
 				expression, tolerance = fmt.Sprint(seconds, " * ", expression), 0.15
-			} else if strings.Contains(expression, "forecast") {
+			case strings.Contains(expression, "forecast"):
 				tolerance = 0.05 // It falls as time passes.
-			} else if strings.Contains(expression, "buffer_bytes") {
+			case strings.Contains(expression, "buffer_bytes"):
 				tolerance = 0.5 // Waiting spans may be packed between the two readings.
 			}
 			assert.NotEmpty(t, p.query(expression), expression)

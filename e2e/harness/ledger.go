@@ -13,9 +13,8 @@ import (
 
 	_ "github.com/jackc/pgx/v5/stdlib" // For SQL.
 	"github.com/stretchr/testify/assert"
-	_ "modernc.org/sqlite"
-
 	"github.com/stretchr/testify/require"
+	_ "modernc.org/sqlite" // For SQL.
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 )

@@ -49,12 +49,13 @@ func findSharedKeys[T Sighting](all []T, known Crowds) (shared []sharedKey, crow
 	}
 	slices.SortFunc(index, func(a, b keyed) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.position, b.position)) })
 	index = slices.Compact(index)
-	for size := 0; len(index) > 0; index = index[size:] {
-		size = 1
+	for len(index) > 0 {
+		size := 1
 		for size < len(index) && index[size].hash == index[0].hash {
 			size++
 		}
 		same := index[:size]
+		index = index[size:]
 		if len(known.Near) == 0 && (size == 1 || isOneSided(same)) {
 			continue
 		}
