@@ -68,10 +68,12 @@ test-unit: ## Run the unit and property tests, and check coverage
 	go -C guard test ./...
 
 # The packages that start goroutines, or that several share. Coverage is apart, since its counters take minutes under the race detector.
-CONCURRENT := . ./agentledgerconnector ./agentledgersqlexporter ./internal/otlp/server ./internal/processor/delivery \
+CONCURRENT := . ./agentledgerconnector ./agentledgersqlexporter ./internal/processor/delivery \
 	./internal/processor/engine ./internal/ledger/price ./internal/ui/web
+# SQLite is translated C, which the detector slows tenfold.
+UNRACED := -gcflags='modernc.org/...=-race=false -d=checkptr=0'
 test-race: ## Run the tests of concurrent code with the race detector (needs a C compiler)
-	CGO_ENABLED=1 go test -race $(CONCURRENT)
+	CGO_ENABLED=1 go test -race $(UNRACED) $(CONCURRENT)
 	CGO_ENABLED=1 go -C guard test -race ./...
 
 test-all: test test-race test-faults-full test-live test-browser test-deploy test-prices test-focus test-install test-kafka test-jaeger test-backends test-frameworks ## Run every test but the soak

@@ -65,7 +65,7 @@ func TestLogsOutlastAnOutageAndAKill(t *testing.T) {
 			c := harness.Run(t, harness.Setup{Example: example, Env: append(backend.Env(), "GATEWAY="+backend.Address, "LEDGER="+postgres.URL)})
 			postgres.Stop()
 			sender := harness.Dial(t, c)
-			const seconds = 60
+			seconds := size(12, 60)
 			for second := range seconds {
 				require.NoError(t, sender.SendLogs(t.Context(), requestAndChatter()))
 				if second == seconds/2 {
@@ -76,7 +76,7 @@ func TestLogsOutlastAnOutageAndAKill(t *testing.T) {
 			}
 			postgres.Start()
 			c.Drain(t)
-			assert.Equal(t, harness.Totals{Requests: seconds, InputTokens: 100 * seconds, OutputTokens: 10 * seconds}, harness.Bill(t, postgres.URL))
+			assert.Equal(t, harness.Totals{Requests: seconds, InputTokens: 100 * int64(seconds), OutputTokens: 10 * int64(seconds)}, harness.Bill(t, postgres.URL))
 			assert.GreaterOrEqual(t, backend.Logs.Load(), int64(2*seconds), "all logs go on")
 		})
 	}

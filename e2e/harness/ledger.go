@@ -11,7 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	_ "github.com/jackc/pgx/v5/stdlib" // For SQL.
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite" // For SQL.
@@ -51,13 +52,21 @@ func Calls(t testing.TB, arguments ...string) []agenttest.Call {
 	return audit.Calls
 }
 
+func open(datasource string) (*sql.DB, error) {
+	if !strings.Contains(datasource, "://") {
+		return sql.Open("sqlite", "file:"+datasource+"?mode=ro&_pragma=busy_timeout(10000)")
+	}
+	config, err := pgx.ParseConfig(datasource)
+	if err != nil {
+		return nil, err
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeSimpleProtocol // PgBouncer may keep no prepared statement.
+	return stdlib.OpenDB(*config), nil
+}
+
 // SQL returns the rows of a query, each with | between its values.
 func SQL(ctx context.Context, datasource, query string) (lines []string, err error) {
-	driver := "pgx"
-	if !strings.Contains(datasource, "://") {
-		driver, datasource = "sqlite", "file:"+datasource+"?mode=ro&_pragma=busy_timeout(10000)"
-	}
-	db, err := sql.Open(driver, datasource)
+	db, err := open(datasource)
 	if err != nil {
 		return nil, err
 	}

@@ -89,10 +89,17 @@ func (t *Trace) Compress(compressor *pack.Compressor) (saved int) {
 	for i := from; i < len(t.Chunks); i++ {
 		saved += heapOf(&t.Chunks[i])
 	}
-	// The facts have grown by doubling.
-	exact := bytes.Clone(t.Facts)
-	t.Facts, saved = exact, saved+cap(t.Facts)-cap(exact)
 	t.Chunks = slices.Concat(t.Chunks[:from], []pack.Chunk{merged})
 	t.compressed, t.uncompressed, t.size, t.heap = len(t.Chunks), 0, t.size-size+merged.Size(), t.heap-saved
+	return saved
+}
+
+// TrimFacts frees the spare room of facts that have grown by doubling, and returns its size.
+// Unlike Compress it needs the buffer's lock, since Costliest reads the facts of a trace that is checked out.
+func (t *Trace) TrimFacts() (saved int) {
+	exact := bytes.Clone(t.Facts)
+	saved = cap(t.Facts) - cap(exact)
+	t.Facts = exact
+	t.heap -= saved
 	return saved
 }

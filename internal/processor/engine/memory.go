@@ -131,6 +131,7 @@ func (e *Engine) compress(compressor *pack.Compressor) {
 		e.mu.Unlock()
 		saved := t.Compress(compressor)
 		e.mu.Lock()
+		saved += t.TrimFacts()
 		e.memory.Charge(t.Key.Tenant, -saved, 0)
 		e.buffer.CheckIn(t)
 		e.wakeIfLeaving()
