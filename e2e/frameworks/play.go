@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/frameworks/catalog"
 	"github.com/agentcontractprocessor/agentcontractprocessor/e2e/frameworks/verdict"
 )
@@ -53,10 +55,6 @@ func (o options) play(setup catalog.Setup, scenarios []scenario) ([]result, erro
 		return nil, errors.Join(fmt.Errorf("the agent played %d of %d scenarios; see %s", len(stage.done), len(scenarios), log.Name()), err)
 	}
 
-	whole, err := readReport(reported)
-	if err != nil {
-		return nil, err
-	}
 	recordings, err := split(recorded, stage.done)
 	if err != nil {
 		return nil, err
@@ -81,10 +79,26 @@ func (o options) play(setup catalog.Setup, scenarios []scenario) ([]result, erro
 		if setup.HidesFailures {
 			truth.ToolCalls = withoutFailures(truth.ToolCalls)
 		}
-		detail, problem := verdict.Compare(partOf(whole, recordings[i]), truth).Outcome(!take.faulty)
+		report, err := o.check(recordings[i], filepath.Join(folder, take.name+".json"))
+		if err != nil {
+			return nil, err
+		}
+		detail, problem := verdict.Compare(report, truth).Outcome(!take.faulty)
 		results = append(results, result{take.name, detail, problem})
 	}
 	return results, nil
+}
+
+// check reports on one scenario alone, so that another's doubt cannot excuse it.
+func (o options) check(td ptrace.Traces, path string) (verdict.Report, error) {
+	spans, err := (&ptrace.JSONMarshaler{}).MarshalTraces(td)
+	if err != nil {
+		return verdict.Report{}, err
+	}
+	if err := os.WriteFile(path, spans, 0o600); err != nil {
+		return verdict.Report{}, err
+	}
+	return verdict.Check(o.cli, path)
 }
 
 func withoutFailures(calls []catalog.ToolCall) []catalog.ToolCall {

@@ -29,7 +29,7 @@ func scrub(td ptrace.Traces, folders ...string) {
 	for _, resource := range td.ResourceSpans().All() {
 		scrubMap(resource.Resource().Attributes(), clean)
 	}
-	for _, span := range spansOf(td) {
+	for span := range spansOf(td) {
 		span.Status().SetMessage(clean(span.Status().Message()))
 		scrubMap(span.Attributes(), clean)
 		for _, event := range span.Events().All() {

@@ -11,12 +11,12 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-func spansOf(td ptrace.Traces) iter.Seq2[pcommon.InstrumentationScope, ptrace.Span] {
-	return func(yield func(pcommon.InstrumentationScope, ptrace.Span) bool) {
+func spansOf(td ptrace.Traces) iter.Seq[ptrace.Span] {
+	return func(yield func(ptrace.Span) bool) {
 		for _, resource := range td.ResourceSpans().All() {
 			for _, scope := range resource.ScopeSpans().All() {
 				for _, span := range scope.Spans().All() {
-					if !yield(scope.Scope(), span) {
+					if !yield(span) {
 						return
 					}
 				}
@@ -32,7 +32,7 @@ func split(path string, takes []*take) ([]ptrace.Traces, error) {
 		return nil, err
 	}
 	owners := map[pcommon.TraceID]int{}
-	for _, span := range spansOf(all) {
+	for span := range spansOf(all) {
 		owner := takeAt(takes, span.StartTimestamp().AsTime())
 		if other, seen := owners[span.TraceID()]; seen && other != owner {
 			return nil, fmt.Errorf("trace %s has spans of both %s and %s", span.TraceID(), takes[other].name, takes[owner].name)

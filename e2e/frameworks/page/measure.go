@@ -1,11 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -35,7 +32,8 @@ func measure(expectations []string) (measures, error) {
 		if err != nil {
 			return m, err
 		}
-		report, err := check(strings.TrimSuffix(path, ".expect.json") + ".json")
+		recording := agenttest.Recording{Path: strings.TrimSuffix(path, ".expect.json") + ".json"}
+		report, err := verdict.Check(harness.CLI, recording.Sources()...)
 		if err != nil {
 			return m, err
 		}
@@ -57,16 +55,6 @@ func withNeverRun(truth catalog.Truth) catalog.Truth {
 		}
 	}
 	return truth
-}
-
-func check(path string) (report verdict.Report, err error) {
-	sources := (&agenttest.Recording{Path: path}).Sources()
-	// Its status also tells of errors in the trace, so only the lack of a report is a failure.
-	output, status := exec.Command(harness.CLI, append([]string{"check", "--format", "json"}, sources...)...).Output()
-	if err := json.Unmarshal(output, &report); err != nil {
-		return report, fmt.Errorf("check %s: %w", path, errors.Join(status, err))
-	}
-	return report, nil
 }
 
 // Versions lists the packages that ran.

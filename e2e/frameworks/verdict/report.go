@@ -1,6 +1,23 @@
 // Package verdict compares a report of the CLI with a mock's counters.
 package verdict
 
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+)
+
+// Check returns the CLI's report on some files.
+func Check(cli string, sources ...string) (report Report, err error) {
+	// Its status also tells of errors in the trace, so only the lack of a report is a failure.
+	output, status := exec.Command(cli, append([]string{"check", "--format", "json"}, sources...)...).Output()
+	if err := json.Unmarshal(output, &report); err != nil {
+		return report, fmt.Errorf("check %s: %w", sources, errors.Join(status, err))
+	}
+	return report, nil
+}
+
 // Report is the part of the CLI's JSON report that is compared.
 type Report struct {
 	Summary Tokens
@@ -14,7 +31,6 @@ type Unread struct{ Scope string }
 
 // Trace is one trace of a report.
 type Trace struct {
-	ID       string `json:"trace_id"`
 	Calls    []Call
 	Findings []Finding
 }
