@@ -62,12 +62,15 @@ func (f *file) readCSV(in *bufio.Reader) error {
 	if err != nil {
 		return err
 	}
+	if strings.Contains(strings.Join(header, ""), "\r") {
+		return errors.New(`its lines end in a carriage return alone; save it as "CSV UTF-8", and not as "CSV (Macintosh)"`)
+	}
 	names := columnsOf(header)
 	format := formatOf(names.has, true)
 	var cells []string
 	r := row{isCSV: true, field: func(name string) (string, bool) {
 		if i, present := names[strings.ToLower(name)]; present {
-			return cells[i], true
+			return strings.ReplaceAll(cells[i], "\u00a0", " "), true
 		}
 		return "", false
 	}}

@@ -105,6 +105,10 @@ func TestACSVThatASpreadsheetHasSaved(t *testing.T) {
 	} {
 		assert.Equal(t, gaps(t, usual(t), original), gaps(t, usual(t), saved))
 	}
+	spaced := strings.ReplaceAll(original, "claude-sonnet-4-5-20250929", "Claude Sonnet 4.5")
+	assert.Equal(t, gaps(t, usual(t), spaced), gaps(t, usual(t), strings.Replace(spaced, "Claude ", "Claude\u00a0", 1)))
+	_, err = compare(t, usual(t), strings.ReplaceAll(original, "\n", "\r"))
+	require.ErrorContains(t, err, "carriage return")
 	for replacement, want := range map[[2]string]string{
 		{"2025-11-03", "03/11/2025"}: `line 2: usage_date_utc is "03/11/2025"`,
 		{",6000,", `,"6,000",`}:      `usage_input_tokens_cache_read is "6,000"`,
