@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
@@ -270,4 +271,22 @@ func TestACrowdOfOneInstrumentationRaisesNoDoubt(t *testing.T) {
 		}
 	}
 	assert.Empty(t, Bill(t, books.Reader(nil), "").Doubts)
+}
+
+func TestALargeTraceIsSettledInFewerStepsThanAsManySmallOnes(t *testing.T) {
+	steps := func(traces int) (count int) {
+		books, rig := NewBooks(t, ""), NewRig(t)
+		books.SetStepBytes(20_000)
+		for i := range 40 {
+			run := Run(uint64(i+1), Day(time.January, 5).Add(time.Duration(i)*time.Hour), "payments", nil)
+			for _, span := range run {
+				span.SetTraceID(pcommon.TraceID{byte(i%traces + 1)})
+			}
+			books.Append(slices.Repeat(rig.Send(run).Take(), 10))
+		}
+		require.NoError(t, books.Settle(t.Context(), func(settle.Progress) { count++ }))
+		return count
+	}
+	assert.LessOrEqual(t, steps(1), 2)
+	assert.GreaterOrEqual(t, steps(40), 8)
 }

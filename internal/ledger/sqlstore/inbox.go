@@ -45,9 +45,11 @@ func (tx *Tx) Pending(bytes int) (p Pending) {
 	if tx.Version > 1 {
 		var id int64
 		var batch []byte
+		taken := map[record.Key]bool{}
 		for range tx.query(tx.build("SELECT id, batch FROM agent_ledger_inbox ORDER BY id LIMIT ?", max(1, bytes/leastBatchBytes)), &id, &batch) {
-			p.batches, p.Records = append(p.batches, id), append(p.Records, record.Decode(batch)...)
-			if bytes -= max(len(batch), leastBatchBytes); bytes < leastBatchBytes {
+			records := record.Decode(batch)
+			p.batches, p.Records = append(p.batches, id), append(p.Records, records...)
+			if bytes -= weigh(len(batch), records, taken); bytes < leastBatchBytes {
 				p.More = true
 				return p
 			}
@@ -61,6 +63,24 @@ func (tx *Tx) Pending(bytes int) (p Pending) {
 
 // leastBatchBytes is about the size of one record.
 const leastBatchBytes = 400
+
+// continuedWeight is how many times less a batch weighs for its records of traces that are taken already.
+// Each step rebuilds its traces whole, so a large trace should take few steps.
+const continuedWeight = 32
+
+// weigh returns what a batch counts for, and marks its traces as taken.
+func weigh(bytes int, records []*record.Record, taken map[record.Key]bool) int {
+	fresh := 0
+	for _, r := range records {
+		if !taken[r.Key()] {
+			fresh++
+		}
+	}
+	for _, r := range records {
+		taken[r.Key()] = true
+	}
+	return max(bytes*fresh/max(len(records), 1), bytes/continuedWeight, leastBatchBytes)
+}
 
 func (tx *Tx) readOld(p *Pending, limit int) {
 	s := tx.build("SELECT "+recordColumns+", covered FROM "+tx.oldTable()+" ORDER BY trace_id, record_id LIMIT ?", limit)
