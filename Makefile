@@ -55,7 +55,7 @@ $(TOOLS)/golangci-lint:
 demo: $(CLI) ## Check recorded traces, send them through the collector, and show the bill
 	@printf '\n== What is wrong with some traces of the Vercel AI SDK ==\n\n$$ agentcontract check $(DEMO)\n'
 	@$(CLI) check $(DEMO) || test $$? -eq 1
-	@echo
+	@printf '\nThese traces come from a mock model that reuses its response ids, which is why so many are join_uncertain.\n\n'
 	@$(MAKE) --no-print-directory -s $(COLLECTOR)
 	@go -C e2e run ./demo
 

@@ -85,7 +85,13 @@ func openForServer(s *web.Server, sources *sourceFlags, names []string) error {
 	}
 	s.Open = opener.Open
 	reader, _ := opener.Open(nil) // It is open.
-	return reader.Read(sources.cmd.Context(), func(*settle.View) error { return nil })
+	return reader.Read(sources.cmd.Context(), func(v *settle.View) error {
+		// A mistyped key would show its reader empty pages, and no reason.
+		for _, warning := range (&query.Query{By: s.Tokens.Keys()}).UnknownKeys(v) {
+			s.Log.Warn("--tokens: " + warning)
+		}
+		return nil
+	})
 }
 
 func listenAndServe(cmd *cobra.Command, address string, s *web.Server) error {

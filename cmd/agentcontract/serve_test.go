@@ -19,9 +19,11 @@ func TestServeGivesTheCommandLinesAnswer(t *testing.T) {
 	traces, prices := write(t, lines(t, autumn())), write(t, modelPrice)
 	said, out := io.Pipe()
 	cmd := newServeCommand()
+	var logged strings.Builder
 	cmd.SetOut(out)
+	cmd.SetErr(&logged)
 	cmd.SetArgs([]string{
-		"--listen", "127.0.0.1:0", "--prices", prices, "--tokens", write(t, token+"\n"),
+		"--listen", "127.0.0.1:0", "--prices", prices, "--tokens", write(t, token+"\nfedcba9876543210 taem=payments\n"),
 		"--budgets", write(t, "[{name: payments, where: {team: payments}, monthly_usd: 5}]"), traces,
 	})
 	ctx, stop := context.WithCancel(t.Context())
@@ -31,6 +33,7 @@ func TestServeGivesTheCommandLinesAnswer(t *testing.T) {
 	defer stop()
 	line, err := bufio.NewReader(said).ReadString('\n')
 	require.NoError(t, err)
+	assert.Contains(t, logged.String(), "taem")
 
 	get := func(path string) string {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.Fields(line)[1]+path, http.NoBody)

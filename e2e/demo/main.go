@@ -51,7 +51,7 @@ func demo(dir string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nStarting the collector on %s with examples/gateway.yaml.\n", collector.GRPC)
+	fmt.Printf("\nStarting the collector on %s with examples/gateway.yaml, and action: repair.\n", collector.GRPC)
 	if err := collector.Start(); err != nil {
 		return err
 	}

@@ -61,3 +61,19 @@ func TestStandings(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestAWeeklyJobIsForecastOverWholeWeeks(t *testing.T) {
+	budgets, err := read(t, "- {name: weekly, where: {team: weekly}, monthly_usd: 50}\n- {name: new, where: {team: new}, monthly_usd: 50}")
+	require.NoError(t, err)
+	rig := NewRig(t).Send(
+		Run(1, Day(4, 2), "weekly", agenttest.Usage(7e6, 0)),
+		Run(2, Day(4, 9), "weekly", agenttest.Usage(7e6, 0)),
+		Run(3, Day(4, 9), "new", agenttest.Usage(7e6, 0)),
+	)
+	require.NoError(t, FromScratch(rig.Records, Table(t, Prices(1, 1, "model-1"))).Read(t.Context(), func(v *settle.View) error {
+		standings := budget.Standings(budgets, nil, v, Day(4, 10))
+		assert.Equal(t, "35", standings[0].Forecast.String(), "14 spent, and 1 on each of 21 days")
+		assert.Equal(t, "154", standings[1].Forecast.String(), "7 spent, and 7 on each of 21 days")
+		return nil
+	}))
+}

@@ -23,8 +23,12 @@ type Standing struct {
 	query.Caveats    `json:",inline"`
 }
 
-// paceDays is a whole week, so that a weekend weighs as much as it will.
-const paceDays = 7
+const (
+	// paceDays is a whole week, so that a weekend weighs as much as it will.
+	paceDays = 7
+	// newDays is how long before that week a budget must have had no use, to count as new.
+	newDays = 35
+)
 
 // Keys returns those that the budgets' conditions have.
 func Keys(budgets []Budget) (keys []string) {
@@ -47,8 +51,10 @@ func Standings(budgets []Budget, scope []facts.Attribute, v *settle.View, now ti
 	start, today := query.MonthOf(now), now.UTC().Truncate(24*time.Hour)
 	end := start.AddDate(0, 1, 0)
 	month := (&query.Query{From: query.Timestamp(start), To: query.Timestamp(end), Scope: scope, By: Keys(budgets)}).Gather(v, nil)
+	weekAgo := today.AddDate(0, 0, -paceDays)
+	earlier := (&query.Query{From: query.Timestamp(weekAgo.AddDate(0, 0, -newDays)), To: query.Timestamp(weekAgo), Scope: scope, By: Keys(budgets)}).Gather(v, nil)
 	week := (&query.Query{
-		From: query.Timestamp(today.AddDate(0, 0, -paceDays)), To: query.Timestamp(today.AddDate(0, 0, 1)), Scope: scope, By: append(Keys(budgets), query.Day),
+		From: query.Timestamp(weekAgo), To: query.Timestamp(today.AddDate(0, 0, 1)), Scope: scope, By: append(Keys(budgets), query.Day),
 	}).Gather(v, nil)
 	for _, b := range budgets {
 		bill := month.Bill(b.Where)
@@ -62,22 +68,23 @@ func Standings(budgets []Budget, scope []facts.Attribute, v *settle.View, now ti
 		if bill.Total == (query.Totals{}) {
 			s.Warnings = append(slices.Clip(s.Warnings), "no request of this month meets the budget's conditions")
 		}
-		s.Forecast = s.Spent.Add(forecast(week.Bill(b.Where, query.Day), now, end))
+		recent, began := week.Bill(b.Where, query.Day), weekAgo
+		if len(recent.Rows) > 0 && earlier.Bill(b.Where).Total == (query.Totals{}) {
+			// The days before a new budget's first use say nothing of its pace.
+			began, _ = time.Parse(time.DateOnly, recent.Rows[0].By.Values[0]) // The query wrote it.
+		}
+		s.Forecast = s.Spent.Add(forecast(recent, began, now, end))
 		standings = append(standings, s)
 	}
 	return standings
 }
 
-// forecast gives the time until the end the pace since the first of some recent days that had any use, taken as a whole day at least.
-func forecast(recent *query.Bill, now, end time.Time) price.Amount {
-	if len(recent.Rows) == 0 {
-		return price.Amount{}
-	}
+// forecast gives the time until the end the pace of the recent use, which is taken to have lasted a day at least.
+func forecast(recent *query.Bill, began, now, end time.Time) price.Amount {
 	spent := recent.Total.Dollars()
 	if recent.Adjustments != nil {
 		spent = spent.Sub(recent.Adjustments.Dollars())
 	}
-	began, _ := time.Parse(time.DateOnly, recent.Rows[0].By.Values[0]) // The query wrote it.
 	elapsed := max(now.Sub(began), 24*time.Hour)
 	return spent.Mul(price.NewAmount(int64(end.Sub(now)/time.Second), 0)).Per(int64(elapsed / time.Second)).Round(max(2, spent.Places()))
 }

@@ -37,7 +37,7 @@ var reasons = [...]struct{ name, message string }{
 	{"outcome_uncertain", "A call may have been refused or have failed. Look at its result in your tracing backend, and declare the sign under dialects."},
 	{"usage_uncertain", "The counts of a request disagree, or may be incomplete. `agentcontract explain` says why; compare with the provider's report."},
 	{"tier_uncertain", "The rate is not certain: a sum of requests reached a tier that each may not have, or the tier that served a request is not recorded. Compare with the provider's report."},
-	{"join_uncertain", "Two records may or may not be one request or call. Give spans gen_ai.response.id and gen_ai.conversation.id, so that they can be told apart."},
+	{"join_uncertain", "Two records may or may not be one request or call. Give spans a gen_ai.response.id that is never reused, and gen_ai.conversation.id, so that they can be told apart."},
 	{"record_damaged", "A record or a file could not be read in full, so requests and calls may be missing. See that nothing after the processor cuts long attributes of span events."},
 	{"retention", "Retention has deleted records of this time. A request that came since may repeat one of them, calls are gone, and totals are by whole days. Raise the exporter's retention."},
 }

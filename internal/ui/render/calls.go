@@ -39,7 +39,11 @@ func CallsText(w io.Writer, audit *query.Audit) error {
 		}
 	}
 	writePage()
-	_ = writeLines(out, []string{display.Plural(count, "call")}, Caveats(audit.Caveats))
+	notes := Caveats(audit.Caveats)
+	if len(audit.Doubts) > 0 {
+		notes = append(notes, "To list the calls that have a doubt, ask with --where doubt=REASON alone.")
+	}
+	_ = writeLines(out, []string{display.Plural(count, "call")}, notes)
 	return out.Flush()
 }
 
