@@ -122,7 +122,7 @@ test-install: $(TOOLS)/builder ## Install from a git URL and from the source arc
 	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
 	$(E2E) -v ./install
 
-bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling, in about 12 minutes
+bench: $(TOOLS)/builder ## Measure CPU and memory beside tail_sampling, in about 20 minutes
 	$(TOOLS)/builder --config bench/builder-config.yaml
 	go test ./internal/processor/engine -run '^$$' -bench LateTurn -benchtime 5x
 	go -C bench run . $(BENCH)

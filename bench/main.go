@@ -16,10 +16,10 @@ import (
 )
 
 var (
-	runs    = flag.Int("runs", 5, "runs of each measurement; the median is reported")
+	runs    = flag.Int("runs", 3, "runs of each measurement; the median is reported")
 	only    = flag.String("only", "", "run only what matches, such as 'mix/' or 'agents/(tail_sampling|with room)'")
 	rate    = flag.Int("rate", 1400, "spans a second in the workload of agents; the mix has five times as many")
-	stagger = flag.Duration("stagger", 80*time.Second, "time between the starts of two runs, which overlap")
+	stagger = flag.Duration("stagger", time.Minute, "time between the starts of two runs, which overlap")
 	profile = flag.String("profile", "", "a directory, given by its absolute path, for a CPU profile of each variant; use it with -runs 1")
 )
 
@@ -52,7 +52,8 @@ type measurement struct {
 
 func (m *measurement) String() string { return m.workload.name + "/" + m.variant.name }
 
-func plan() (all []*measurement, err error) {
+// plan returns the measurements of each workload.
+func plan() (all [][]*measurement, err error) {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return nil, err
@@ -79,26 +80,36 @@ func plan() (all []*measurement, err error) {
 		}
 		w := newWorkload(p.name, trace, p.rate, p.over)
 		fmt.Println(w)
+		var sideBySide []*measurement
 		for _, v := range variants {
-			all = append(all, &measurement{w, v, make([]*cost, *runs)})
+			sideBySide = append(sideBySide, &measurement{w, v, make([]*cost, *runs)})
 		}
+		all = append(all, sideBySide)
 	}
 	debug.FreeOSMemory()
 	return all, nil
 }
 
-// bench runs the variants of a run at the same time, so that a slow minute of the machine falls on them all.
+// bench takes one workload at a time, since together they would need more than two cores.
 func bench(dir string) error {
-	all, err := plan()
+	workloads, err := plan()
 	if err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	for _, measurements := range workloads {
+		err = errors.Join(err, measureSideBySide(ctx, dir, measurements))
+	}
+	return errors.Join(err, report(os.Stdout, slices.Concat(workloads...)))
+}
+
+// measureSideBySide runs the variants of a run at the same time, so that a slow minute of the machine falls on them all.
+func measureSideBySide(ctx context.Context, dir string, all []*measurement) error {
 	var running sync.WaitGroup
 	errs := make([]error, *runs*len(all))
 	for run := 0; run < *runs && ctx.Err() == nil; run++ {
-		fmt.Printf("starting run %d of %d\n", run+1, *runs)
+		fmt.Printf("%s: starting run %d of %d\n", all[0].workload.name, run+1, *runs)
 		for i, m := range all {
 			running.Go(func() {
 				if spent, err := measure(ctx, dir, m.workload, m.variant); err == nil {
@@ -119,5 +130,5 @@ func bench(dir string) error {
 		}
 	}
 	running.Wait()
-	return errors.Join(append(errs, report(os.Stdout, all))...)
+	return errors.Join(errs...)
 }
