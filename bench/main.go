@@ -67,7 +67,7 @@ func plan() (all [][]*measurement, err error) {
 	}{
 		{"agents", agents, *rate, agentsStartFor, []*variant{tailSampling, withRoom, withStorage, withLedger}},
 		{"full", agents, 3 * *rate, agentsStartFor, []*variant{tailSampling, byDefault}},
-		{"small", smallSpans, 18 * *rate, smallStartFor, []*variant{byDefault}},
+		{"small", smallSpans, 16 * *rate, smallStartFor, []*variant{byDefault}},
 		{"mix", mix, 5 * *rate, mixStartsFor, []*variant{noProcessor, passing}},
 	} {
 		variants := slices.DeleteFunc(p.variants, func(v *variant) bool { return !wanted.MatchString(p.name + "/" + v.name) })

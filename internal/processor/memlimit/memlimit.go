@@ -4,7 +4,7 @@
 // As the memory in use grows past each share of the limit:
 //
 //	1/2  waiting spans are compressed, as many as it takes to stay there
-//	3/5  history is shed down to 1/4, and then the largest traces leave early
+//	3/5  history is shed down to 1/5, and then the largest traces leave early
 //	2/3  tenants that are behind in delivery are refused, if they have most of the memory
 //	3/4  all requests wait, and are refused
 //
@@ -113,7 +113,7 @@ func (b *Limiter) excess(needed int, load Load) int {
 
 // HistoryTarget returns the size to which history must shrink to make room for a request.
 func (b *Limiter) HistoryTarget(needed int, load Load) int {
-	return max(b.limit/4, load.History-max(0, b.excess(needed, load)))
+	return max(b.limit/5, load.History-max(0, b.excess(needed, load)))
 }
 
 // ToReleaseEarly returns how much of what is held must leave early to make room for a request.

@@ -49,7 +49,7 @@ func TestHistoryGivesWayBeforeTraces(t *testing.T) {
 	load := Load{History: 37_600}
 	assert.Equal(t, 37_600, budget.HistoryTarget(0, load))
 	assert.Equal(t, 36_600, budget.HistoryTarget(1000, load))
-	assert.Equal(t, limit/4, budget.HistoryTarget(20_000, load))
+	assert.Equal(t, limit/5, budget.HistoryTarget(20_000, load))
 
 	load.History = limit / 4
 	assert.Zero(t, budget.ToReleaseEarly(13_600, load))
