@@ -43,14 +43,13 @@ func (o options) play(setup catalog.Setup, scenarios []scenario) ([]result, erro
 	server := httptest.NewServer(stage)
 	ctx, cancel := context.WithTimeout(context.Background(), agentTimeout)
 	defer cancel()
-	recorded, reported := filepath.Join(folder, "recorded.jsonl"), filepath.Join(folder, "report.json")
-	command := exec.CommandContext(ctx, o.cli,
-		slices.Concat([]string{"run", "--record", recorded, "--output", reported, "--format", "json", "--"}, o.agentCommand(setup))...)
+	recorded := filepath.Join(folder, "recorded.jsonl")
+	command := exec.CommandContext(ctx, o.cli, slices.Concat([]string{"run", "--record", recorded, "--"}, o.agentCommand(setup))...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = folder, agentEnv(setup, server.URL, folder, hidesContent), log, log
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) } // It is passed on to the agent.
 	err = command.Run()
 	server.Close()
-	// Status 1 is for errors in the traces, which the report has.
+	// Status 1 is for errors in the traces, which each scenario's report has.
 	if status := command.ProcessState.ExitCode(); status != 0 && status != 1 || len(stage.done) != len(scenarios) {
 		return nil, errors.Join(fmt.Errorf("the agent played %d of %d scenarios; see %s", len(stage.done), len(scenarios), log.Name()), err)
 	}

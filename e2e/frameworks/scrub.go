@@ -6,6 +6,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
 )
 
 // aboutMachine matches the attributes that describe where a run took place.
@@ -29,7 +31,7 @@ func scrub(td ptrace.Traces, folders ...string) {
 	for _, resource := range td.ResourceSpans().All() {
 		scrubMap(resource.Resource().Attributes(), clean)
 	}
-	for span := range spansOf(td) {
+	for span := range pack.All(td) {
 		span.Status().SetMessage(clean(span.Status().Message()))
 		scrubMap(span.Attributes(), clean)
 		for _, event := range span.Events().All() {

@@ -3,27 +3,14 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"os"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-)
 
-func spansOf(td ptrace.Traces) iter.Seq[ptrace.Span] {
-	return func(yield func(ptrace.Span) bool) {
-		for _, resource := range td.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				for _, span := range scope.Spans().All() {
-					if !yield(span) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/pack"
+)
 
 // split divides what run recorded among the takes, by when each trace began.
 func split(path string, takes []*take) ([]ptrace.Traces, error) {
@@ -32,7 +19,7 @@ func split(path string, takes []*take) ([]ptrace.Traces, error) {
 		return nil, err
 	}
 	owners := map[pcommon.TraceID]int{}
-	for span := range spansOf(all) {
+	for span := range pack.All(all) {
 		owner := takeAt(takes, span.StartTimestamp().AsTime())
 		if other, seen := owners[span.TraceID()]; seen && other != owner {
 			return nil, fmt.Errorf("trace %s has spans of both %s and %s", span.TraceID(), takes[other].name, takes[owner].name)
