@@ -36,7 +36,7 @@ func (w *writer) annotateVerdict() {
 	marked := false
 	for i, n := range w.Nodes {
 		above := n.Up != nil && covered[n.Up.Position()]
-		covered[i] = above || !n.Released && (n.IsGenAI() || n.Is(facts.LooksLikeModel))
+		covered[i] = above || !n.Released && n.ShowsGenAI()
 		if covered[i] && !above {
 			w.span(n).Attributes().PutStr(attr.Verdict, string(w.Verdict))
 			marked = true

@@ -17,6 +17,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/rules"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 )
@@ -198,4 +199,19 @@ func TestLongRunKeepsFewSpansRecentAndForgetsNone(t *testing.T) {
 			assert.Empty(t, out.With(attr.CallSupersedes))
 		})
 	}
+}
+
+func TestAHabitThatACompactedTurnProvedStillCounts(t *testing.T) {
+	const turns = 250
+	w, b := newTwins(t, under(judge.Annotate)), agenttest.NewBuilder(1)
+	agent := b.Add(agenttest.Root, "agent", 0, 1e9, agenttest.Agent("coder"))
+	w.release(b.Spans, 0)
+	cachedAt := map[int]int{0: 5000, turns: 50}
+	for turn := range turns + 1 {
+		attributes := agenttest.Chat(100+int64(turn), 10).With(agenttest.Attributes{"gen_ai.usage.cache_read.input_tokens": cachedAt[turn]})
+		b.Add(agent, "chat", 1000*turn, 1000*turn+500, attributes)
+		w.release(b.Spans[len(b.Spans)-1:], 0)
+	}
+	require.Positive(t, w.spared)
+	assert.Contains(t, w.compacted.last.Findings, rules.UsageUncertain)
 }

@@ -35,9 +35,16 @@ var UsageUncertain = &Rule{
 				p.reportDoubt(n, describeDoubt(n))
 			}
 		}
+		for m, total := range p.AgainstHabit {
+			if n := m.Spans[0]; n.Bill.Any() && n.Doubt == 0 {
+				p.reportDoubt(n, "another span of its emitter and model leaves "+partOf[total])
+			}
+		}
 		p.checkUnclearSums()
 	},
 }
+
+var partOf = [...]string{usage.Input: "cached tokens out of its input", usage.Output: "reasoning tokens out of its output"}
 
 func (p *pass) reportDoubt(n *model.Node, observed string) {
 	p.report(Finding{Node: n, Facts: fmt.Sprintf("%s bills %s, but %s", describe(n), tokens(n.Bill), observed), Expected: "a complete count", Observed: observed})
@@ -101,7 +108,7 @@ func describeDoubt(n *model.Node) string {
 // SpanUnread finds work that no dialect reads.
 var SpanUnread = &Rule{
 	Name: "span_unread", Level: Warning,
-	When: "a span in no known dialect looks like a model call or, in a trace that has GenAI spans, like a tool",
+	When: "a span in no known dialect looks like a model call or a tool",
 	Fix:  "declare its keys under dialects in the settings; until then it is neither billed nor listed",
 	check: func(p *pass) {
 		for _, n := range p.Unread {

@@ -40,13 +40,24 @@ func (s *span) guessDecision() {
 			continue
 		}
 		switch {
-		case e.hints&permission != 0, s.Role == facts.Tool && (e.hints&control != 0 || s.Is(facts.Failed)):
+		case e.hints&permission != 0,
+			s.Role == facts.Tool && (e.hints&control != 0 || s.Is(facts.Failed)),
+			s.Role != facts.Tool && namesAPrompt(s.source.Name()):
 			s.conclude(facts.Rejected, true)
 			s.Traits |= facts.OutcomeGuessed
 		case s.Role == facts.Tool && e.hints&mayControl != 0:
 			s.Traits |= facts.OddResult
 		}
 	}
+}
+
+// namesAPrompt reports whether a span's name reads like "tool.approval" or "tool blocked on user".
+func namesAPrompt(name string) bool {
+	if len(name) > maxCachedName {
+		return false
+	}
+	w := wordsOf(strings.ToValidUTF8(name, ""))
+	return w.has("tool") && w.has("approval", "permission", "confirmation", "consent", "authorization", "blocked")
 }
 
 // decided notes an event that names a call and what was decided about it.

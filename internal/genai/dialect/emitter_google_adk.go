@@ -52,9 +52,7 @@ func readADK(s *span) {
 	default:
 		// Attributes are written after the tool returns, so one that throws leaves none.
 		s.Mark(facts.Failed, !s.has(attr.ToolName) && !s.has(adkResult))
-		problem := text(gjson.Get(s.str(adkResult, "gen_ai.tool.call.result"), "error"))
-		s.Mark(facts.Failed, problem != "")
-		s.conclude(facts.Rejected, refusalIn(problem) == facts.Rejected)
+		s.Mark(facts.Failed, text(gjson.Get(s.str(adkResult, "gen_ai.tool.call.result"), "error")) != "")
 	}
 }
 

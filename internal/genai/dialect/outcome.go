@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
@@ -69,10 +70,11 @@ func (s *span) likelyResult() string {
 
 // readResult finds the signs that frameworks leave only in a tool's result.
 func (s *span) readResult(result string) {
-	outcome := refusalIn(result)
+	said := cmp.Or(errorIn(result), result)
+	outcome := refusalIn(said)
 	s.conclude(outcome, outcome != 0)
 	if outcome == facts.Rejected {
-		s.DecidedBy = cmp.Or(s.DecidedBy, deciderOf(refusalOpening(result)))
+		s.DecidedBy = cmp.Or(s.DecidedBy, deciderOf(refusalOpening(said)))
 	}
 	if outcome == 0 && result != "" && result != redacted {
 		odd := readsOddly(result)
@@ -82,6 +84,14 @@ func (s *span) readResult(result string) {
 	for _, read := range resultReaders {
 		read(s, result)
 	}
+}
+
+// errorIn returns the text of a result such as {"error": "…"}.
+func errorIn(result string) string {
+	if len(result) > maxEnvelopeBytes || !strings.HasPrefix(result, "{") {
+		return ""
+	}
+	return gjson.Get(result, "error").Str
 }
 
 // failOnException is for the emitters that record a tool's failure as an event alone.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/agenttest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/contract/judge"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
@@ -23,12 +24,16 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tracefile"
 )
 
-// wrongInSilence says how the bill or the audit of some spans is wrong, unless that answer has a doubt.
-func wrongInSilence(t *testing.T, policy *judge.Policy, recording *agenttest.Recording, spans agenttest.Spans) error {
-	set, err := source.Open(recording.Sources()[1:], source.NewFiles(policy, nil), tracefile.Options{})
+func readerOf(t *testing.T, policy *judge.Policy, logs []string, spans agenttest.Spans) *settle.Reader {
+	set, err := source.Open(logs, source.NewFiles(policy, nil), tracefile.Options{})
 	require.NoError(t, err)
 	set.Files.AddTraces(spans.Traces())
-	reader, want := settle.NewReader(set, nil), recording.Joined()
+	return settle.NewReader(set, nil)
+}
+
+// wrongInSilence says how the bill or the audit of some spans is wrong, unless that answer has a doubt.
+func wrongInSilence(t *testing.T, policy *judge.Policy, recording *agenttest.Recording, spans agenttest.Spans) error {
+	reader, want := readerOf(t, policy, recording.Sources()[1:], spans), recording.Joined()
 
 	bill := ledgertest.Bill(t, reader, "")
 	isWrong := func(want *int64, got int64) bool { return want != nil && *want != got }
@@ -82,6 +87,78 @@ func TestFrameworksWithNoDialectAreRightOrInDoubt(t *testing.T) {
 	}
 }
 
+func TestWhatAnUnknownEmitterShowsIsDoubted(t *testing.T) {
+	cached := func(input, cached int64) attrs {
+		return agenttest.Chat(input, 5).With(attrs{"gen_ai.usage.cache_read.input_tokens": cached})
+	}
+	reasoned := func(output, reasoning int64) attrs {
+		return agenttest.Chat(100+output, output).With(attrs{"gen_ai.usage.reasoning.output_tokens": reasoning})
+	}
+	for name, test := range map[string]struct {
+		// Each span is beneath the one before it if nested is set, and else they are an agent's.
+		spans  []attrs
+		nested bool
+		want   []string
+	}{
+		"one input is below its cache": {spans: []attrs{cached(900, 800), cached(20, 1700)}, want: []string{"usage_uncertain"}},
+		"no input is below its cache":  {spans: []attrs{cached(900, 800), cached(1720, 1700)}},
+		"that input is another model's": {
+			spans: []attrs{cached(900, 800), cached(20, 1700).With(attrs{attr.Model: "model-2"})},
+		},
+		"one output is below its reasoning": {spans: []attrs{reasoned(50, 10), reasoned(3, 40)}, want: []string{"usage_uncertain"}},
+		"a tool with no GenAI span beside it": {
+			spans: []attrs{{"acme.kind": "tool", "acme.tool.name": "search"}}, nested: true, want: []string{"calls_unread"},
+		},
+		"a shop's tool": {spans: []attrs{{"product.type": "tool"}}, nested: true},
+		"a model call in a tool in a model call": {
+			spans:  []attrs{agenttest.Chat(100, 5), {"acme.tool.name": "search"}, {"acme.model": "embed-1", "acme.tokens": 40}},
+			nested: true, want: []string{"span_unread", "calls_unread"},
+		},
+		"a copy in a model call": {spans: []attrs{agenttest.Chat(100, 5), {"acme.model": "model-1", "acme.tokens": 105}}, nested: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, parent := agenttest.NewBuilder(1), agenttest.Root
+			if !test.nested {
+				parent = b.Add(parent, "agent", 0, 9000, agenttest.Agent("clerk"))
+			}
+			for i, attributes := range test.spans {
+				if test.nested {
+					parent = b.Add(parent, "step", 10*i, 9000-10*i, attributes)
+				} else {
+					b.Add(parent, "step", 1000*i, 1000*i+500, attributes)
+				}
+			}
+			reader := readerOf(t, defaultPolicy(t), nil, b.Spans)
+			_, audit := ledgertest.Calls(t, reader, "")
+			var reasons []string
+			for _, d := range slices.Concat(ledgertest.Bill(t, reader, "").Doubts, audit.Doubts) {
+				reasons = append(reasons, d.Reason)
+			}
+			assert.Equal(t, test.want, reasons)
+		})
+	}
+}
+
+func TestAnUnknownEmittersDenialIsRead(t *testing.T) {
+	for name, test := range map[string]struct{ result, child, want string }{
+		"by a prompt beneath the tool":         {child: "tool.approval", want: "rejected"},
+		"but not by the tool's own business":   {child: "loan approval", want: "executed"},
+		"nor once the tool has given a result": {child: "tool.approval", result: "done", want: "executed"},
+		"by known words in an error":           {result: `{"error": "This tool call is rejected."}`, want: "rejected"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := agenttest.NewBuilder(1)
+			tool := b.Add(agenttest.Root, "run", 0, 100, agenttest.Tool("lend", "c1").With(attrs{"gen_ai.tool.call.result": test.result}))
+			if test.child != "" {
+				b.Add(tool, test.child, 10, 90, attrs{"acme.decision": "reject"})
+			}
+			calls, _ := ledgertest.Calls(t, readerOf(t, defaultPolicy(t), nil, b.Spans), "")
+			require.Len(t, calls, 1)
+			assert.Equal(t, test.want, calls[0].Outcome)
+		})
+	}
+}
+
 var (
 	// standard keys belong to the semantic conventions, and plain ones begin with no vendor's name.
 	standard = regexp.MustCompile(`^(gen_ai|agent_contract|error|exception|http|url|server|rpc|db|mcp|jsonrpc|network|session|user|code|otel)\.`)
@@ -129,5 +206,5 @@ func TestFewRecordingsAreWrongInSilenceWithTheirEmitterHidden(t *testing.T) {
 	share := float64(len(wrong)) / float64(len(recordings))
 	t.Logf("%d of %d recordings (%.1f%%) are wrong in silence:\n%s", len(wrong), len(recordings), 100*share, strings.Join(wrong, "\n"))
 	// Most of the rest state counts that only knowing the emitter shows to be wrong: input without its cache, or a running total.
-	assert.Less(t, share, 0.035)
+	assert.Less(t, share, 0.024)
 }

@@ -96,7 +96,7 @@ func TestClassesGoByTheFirstEvidence(t *testing.T) {
 }
 
 func TestWhatLooksLikeGenAI(t *testing.T) {
-	const looks = facts.LooksLikeModel | facts.LooksLikeTool
+	const looks = facts.LooksLikeModel | facts.LooksLikeTool | facts.PlainlyTool
 	for _, test := range []struct {
 		name       string
 		attributes attrs
@@ -107,6 +107,10 @@ func TestWhatLooksLikeGenAI(t *testing.T) {
 		{"ask", attrs{"acme.span.type": "LLM"}, facts.LooksLikeModel},
 		{"step", attrs{"acme.tool.name": "search"}, facts.LooksLikeTool},
 		{"FunctionTool.call", nil, facts.LooksLikeTool},
+		{"step", attrs{"acme.kind": "TOOL", "acme.tool.name": "search"}, facts.LooksLikeTool | facts.PlainlyTool},
+		{"tool.search", attrs{"acme.kind": "TOOL"}, facts.LooksLikeTool | facts.PlainlyTool},
+		{"restock", attrs{"product.type": "tool"}, facts.LooksLikeTool},
+		{"SELECT", attrs{"db.system": "mysql", "product.type": "tool", "tool.id": "7"}, facts.LooksLikeTool},
 		{"GET /tools", attrs{"http.route": "/tools", "auth.token": "a", "device.model.name": "Pixel"}, 0},
 		{"parse", attrs{"input_tokens": 9}, 0},
 		{"list tools", nil, 0},

@@ -76,7 +76,7 @@ func (s *span) hasUnknownTotals() bool {
 	return differing&inputCount != 0 && differing&outputCount != 0
 }
 
-// resemblance returns LooksLikeModel, LooksLikeTool or neither. One count alone is not enough: applications have those too.
+// resemblance returns the traits that say what the span looks like, if anything. One count alone is not enough: applications have those too.
 func (s *span) resemblance() facts.Trait {
 	var signs signs
 	if s.hints&^(ours|infrastructure) != 0 {
@@ -98,7 +98,12 @@ func (s *span) resemblance() facts.Trait {
 	case signs.hints&bothCounts == bothCounts || signs.model || signs.hints&modelName != 0 && signs.hints&anyCount != 0,
 		signs.knownModel && signs.hints&prompt != 0, s.has(attr.Model) && (s.has(attr.Operation) || s.has("gen_ai.response.id")):
 		return facts.LooksLikeModel
-	case signs.tool || signs.hints&toolName != 0 || s.hints&infrastructure == 0 && namesATool(s.source.Name()):
+	}
+	isNamed := signs.hints&toolName != 0 || s.hints&infrastructure == 0 && namesATool(s.source.Name())
+	switch {
+	case signs.tool && isNamed && s.hints&infrastructure == 0:
+		return facts.LooksLikeTool | facts.PlainlyTool
+	case signs.tool || isNamed:
 		return facts.LooksLikeTool
 	}
 	return 0

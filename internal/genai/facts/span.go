@@ -122,6 +122,8 @@ const (
 	Identified
 	// Decision marks a log event that only says what was decided about a call.
 	Decision
+	// PlainlyTool marks a span that looks like a tool's by two signs, so that it counts with no GenAI span beside it.
+	PlainlyTool
 )
 
 // Shape holds the values of a span that a repair can change.
@@ -210,6 +212,9 @@ type Span struct {
 
 // Is reports whether the span has any of the traits.
 func (s *Span) Is(t Trait) bool { return s.Traits&t != 0 }
+
+// ShowsGenAI reports whether the span, read or not, makes its trace one to judge.
+func (s *Span) ShowsGenAI() bool { return s.Role != Other || s.Is(LooksLikeModel|PlainlyTool) }
 
 // Mark adds the traits if the condition holds.
 func (s *Span) Mark(t Trait, condition bool) {

@@ -40,7 +40,13 @@ const firstDate = pcommon.Timestamp(5 * 365 * 24 * time.Hour)
 
 // Summary describes the one span.
 func (s *Span) Summary() Summary {
-	summary := Summary{Spans: 1, Root: s.Parent.IsEmpty() || s.Is(Entry), GenAI: s.Role != Other || s.Is(LooksLikeModel), Unread: s.Is(LooksLikeModel | LooksLikeTool), End: s.End}
+	summary := Summary{
+		Spans:  1,
+		Root:   s.Parent.IsEmpty() || s.Is(Entry),
+		GenAI:  s.ShowsGenAI(),
+		Unread: s.Is(LooksLikeModel | LooksLikeTool),
+		End:    s.End,
+	}
 	if s.Start >= firstDate {
 		summary.Start = s.Start
 	}

@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/usage"
 )
 
 // Compacted stands in for the older spans of a long history, so that late spans need not be judged beside them all.
@@ -36,6 +37,9 @@ const (
 	// isBilled is the counts of a model call, and mayRepeat those of one that may only repeat another.
 	isBilled
 	mayRepeat
+	// provesHabit and assumesHabit are said of the habit of a model call.
+	provesHabit
+	assumesHabit
 	// isOpenTool names a tool whose request a later span could still take.
 	isOpenTool
 	// isSpanless is the id or the tool of a request with no span.
@@ -144,6 +148,13 @@ func (c *Cut) noteModelCall(m *ModelCall) {
 	if m.MayRepeat() {
 		c.keys = append(c.keys, countsKey(mayRepeat, m))
 	}
+	for _, total := range usage.Totals {
+		if h, proved, assumed := habitOf(m.Spans[0], total); proved {
+			c.keys = append(c.keys, habitKey(provesHabit, h))
+		} else if assumed {
+			c.keys = append(c.keys, habitKey(assumesHabit, h))
+		}
+	}
 	if m.asksInVain() {
 		c.noteLoop(asksInVain, m.Loop())
 	}
@@ -230,6 +241,12 @@ func (s *Compacted) touchesSpan(n *Node) bool {
 func (s *Compacted) touchesModelCall(m *ModelCall) bool {
 	if s.keys.has(countsKey(mayRepeat, m)) || m.MayRepeat() && s.keys.has(countsKey(isBilled, m)) {
 		return true
+	}
+	for _, total := range usage.Totals {
+		h, proved, assumed := habitOf(m.Spans[0], total)
+		if proved && s.keys.has(habitKey(assumesHabit, h)) || assumed && s.keys.has(habitKey(provesHabit, h)) {
+			return true
+		}
 	}
 	return s.hasText(isResponse, m.ResponseID) || m.asksInVain() && s.hasLoop(isAgentic, m.Loop())
 }

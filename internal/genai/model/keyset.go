@@ -25,6 +25,10 @@ func countsKey(kind keyKind, m *ModelCall) key {
 	return key(maphash.Comparable(keySeed, m.counts) + uint64(kind))
 }
 
+func habitKey(kind keyKind, h habit) key {
+	return key(maphash.Comparable(keySeed, h) + uint64(kind))
+}
+
 // keySet is immutable. It has sorted runs, each under half the length of the one before, so that adding is cheap.
 type keySet [][]key
 

@@ -46,7 +46,7 @@ func (t *Trace) admit(nodes []Node, spans []facts.Span, released int) []*Node {
 	kept := make([]*Node, 0, len(spans))
 	for i := range nodes {
 		n := &nodes[i]
-		t.HasGenAI = t.HasGenAI || n.IsGenAI() || n.Is(facts.LooksLikeModel)
+		t.HasGenAI = t.HasGenAI || n.ShowsGenAI()
 		switch {
 		case n.isOverflow():
 			if !n.Released {

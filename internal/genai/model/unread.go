@@ -15,18 +15,30 @@ func (t *Trace) findUnread() {
 		return
 	}
 	readAs := func(n *Node) facts.Trait {
-		switch {
-		case n == nil:
-		case n.Role == facts.Model:
+		switch n.Role {
+		case facts.Model:
 			return facts.LooksLikeModel
-		case n.Role == facts.Tool:
+		case facts.Tool:
 			return facts.LooksLikeTool
 		}
 		return 0
 	}
+	around := make([]facts.Trait, len(t.Nodes))
+	for i, n := range t.Nodes {
+		switch {
+		case n.Up == nil:
+		case n.Up.IsOperation():
+			around[i] = readAs(n.Up)
+		case n.Up.Is(facts.LooksLikeTool):
+			// A model call that a tool makes is not the one that asked for the tool.
+			around[i] = around[n.Up.order] &^ facts.LooksLikeModel
+		default:
+			around[i] = around[n.Up.order]
+		}
+	}
 	beneath := make([]facts.Trait, len(t.Nodes))
 	for i, n := range slices.Backward(t.Nodes) {
-		if n.Is(looksLikeGenAI) && !n.Is(beneath[i]|readAs(n.outer)) {
+		if n.Is(looksLikeGenAI) && !n.Is(beneath[i]|around[i]) {
 			t.Unread = append(t.Unread, n)
 		}
 		// What a tool does is not what a wrapper of that tool repeats, and nor are the tools of an agent that it runs.
