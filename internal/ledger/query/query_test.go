@@ -102,10 +102,12 @@ func TestPeriodsAndGroupsAddUp(t *testing.T) {
 func TestTheCostliestOfManySettledTraces(t *testing.T) {
 	var runs []agenttest.Spans
 	for n := range 400 {
-		runs = append(runs, Run(uint64(n+1), Day(1, 1).Add(time.Duration(n)*time.Hour), []string{"a", "b"}[n%2], agenttest.Usage(int64(1+n*7919%1009), 1)))
+		// Each day gets runs from each of the batches below.
+		start := Day(1, 1).Add(time.Duration(n*37%400) * time.Hour)
+		runs = append(runs, Run(uint64(n+1), start, []string{"a", "b"}[n%2], agenttest.Usage(int64(1+n*7919%1009), 1)))
 	}
-	reader := NewBooks(t, "").Send(runs[:390]...).Price(prices).Send(runs[390:]...).Reader(nil)
-	for _, text := range []string{"by=trace", "by=trace&where=team%3Db&from=2025-01-03T12:00", "by=trace&where=user.id%3D"} {
+	reader := NewBooks(t, "").Send(runs[:200]...).SettleAll().Send(runs[200:390]...).Price(prices).Send(runs[390:]...).Reader(nil)
+	for _, text := range []string{"by=trace", "by=trace&where=team%3Db&from=2025-01-03T12:00", "by=trace&where=user.id%3D", "by=trace&from=2025-01-05&to=2025-01-08"} {
 		all, top := Bill(t, reader, text), Bill(t, reader, text+"&top=5")
 		assert.Equal(t, Lines(all)[:5], Lines(top))
 		assert.Equal(t, len(all.Rows)-5, top.OtherRows)

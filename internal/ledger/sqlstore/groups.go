@@ -50,19 +50,23 @@ func (tx *Tx) loader() *loader {
 
 // group returns the place where the group will be once load has been called.
 func (l *loader) group(id int64) *Group {
-	if l.groups[id] == nil {
-		l.groups[id] = &Group{Dimensions: record.None}
+	group := l.groups[id]
+	if group == nil {
+		group = &Group{Dimensions: record.None}
+		l.groups[id] = group
 		l.groupIDs = append(l.groupIDs, id)
 	}
-	return l.groups[id]
+	return group
 }
 
 func (l *loader) class(id int64) *Class {
-	if l.classes[id] == nil {
-		l.classes[id] = &Class{}
+	class := l.classes[id]
+	if class == nil {
+		class = &Class{}
+		l.classes[id] = class
 		l.classIDs = append(l.classIDs, id)
 	}
-	return l.classes[id]
+	return class
 }
 
 // shared returns the one copy of a text that many groups have.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -131,8 +132,8 @@ SELECT 1 FROM agent_ledger_requests later WHERE later.trace = r.trace AND later.
 func (tx *Tx) Costliest(sel Selection, count int, except []int64) (traces []int64, all int) {
 	// Traces are numbered as they came, so those of a period lie close together.
 	var first, last sql.NullInt64
-	tx.scan(tx.build("SELECT min(trace), max(trace) FROM agent_ledger_requests WHERE time_unix_nano >= ? AND time_unix_nano < ?",
-		signed(sel.From), sel.end()), &first, &last)
+	tx.scan(tx.build("SELECT min(first_trace), max(last_trace) FROM agent_ledger_days WHERE day BETWEEN ? AND ?",
+		DayOf(sel.From), DayOf(pcommon.Timestamp(sel.end()-1))), &first, &last)
 	s := tx.build(`WITH sums AS MATERIALIZED (SELECT trace, sum(cost) AS cost, sum(input_tokens + output_tokens) AS tokens FROM agent_ledger_requests r
 		WHERE trace BETWEEN ? AND ? AND traced AND time_unix_nano + 0 >= ? AND time_unix_nano + 0 < ?`, first.Int64, last.Int64, signed(sel.From), sel.end())
 	tx.groupFilter(&sel).add(s, "r.group_id + 0")
@@ -160,5 +161,25 @@ func (tx *Tx) putRequests(c *Change, groups map[*Group]int64, classes map[*Class
 		t := &r.Tokens
 		return append(values, r.Trace.ID, r.ID, int64(r.Revision), signed(r.Time), groups[r.Group], classes[r.Class], r.Traced, r.Requests,
 			t[usage.Input], t[usage.Output], t[usage.CacheRead], t[usage.CacheWrite], t[usage.Reasoning], r.Cost, storable(r.ResponseID), r.rest())
+	})
+	tx.widenDays(c.Requests)
+}
+
+// widenDays takes requests in the order of their traces.
+func (tx *Tx) widenDays(requests []*Request) {
+	first, last := map[int64]int64{}, map[int64]int64{}
+	for _, r := range requests {
+		day := DayOf(r.Time)
+		first[day], last[day] = cmp.Or(first[day], r.Trace.ID), r.Trace.ID
+	}
+	least, greatest := "min", "max"
+	if tx.postgres {
+		least, greatest = "least", "greatest"
+	}
+	widen := "ON CONFLICT (day) DO UPDATE SET first_trace = " + least + "(agent_ledger_days.first_trace, excluded.first_trace), " +
+		"last_trace = " + greatest + "(agent_ledger_days.last_trace, excluded.last_trace)"
+	days := slices.Sorted(maps.Keys(first))
+	tx.insert("agent_ledger_days", "day, first_trace, last_trace", widen, len(days), func(values []any, i int) []any {
+		return append(values, days[i], first[days[i]], last[days[i]])
 	})
 }

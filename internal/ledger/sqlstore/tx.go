@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -116,52 +114,6 @@ func in[T int64 | string](s *statement, values []T) *statement {
 }
 
 func (tx *Tx) run(s *statement) { tx.exec(s.text.String(), s.arguments...) }
-
-// maxArguments is well within PostgreSQL's limit for one statement.
-const maxArguments = 16_000
-
-// insert adds so many rows, whose values the function appends. The suffix may say what a conflict does.
-func (tx *Tx) insert(table, columns, suffix string, count int, appendRow func(values []any, i int) []any) {
-	if count == 0 || tx.err != nil {
-		return
-	}
-	width := strings.Count(columns, ",") + 1
-	head := "INSERT INTO " + table + " (" + columns + ") VALUES "
-	if tx.postgres {
-		tx.insertMany(head, suffix, width, count, appendRow)
-		return
-	}
-	prepared, err := tx.sql.PrepareContext(tx.ctx, head+"(?"+strings.Repeat(", ?", width-1)+") "+suffix)
-	if err != nil {
-		tx.Fail(err)
-		return
-	}
-	defer prepared.Close()
-	values := make([]any, 0, width)
-	for i := 0; i < count && tx.err == nil; i++ {
-		// The transaction watches the context. For each statement to do so would take a goroutine.
-		_, err := prepared.Exec(appendRow(values, i)...)
-		tx.Fail(err)
-	}
-}
-
-// insertMany takes one round trip for many rows. Their number is a power of two, so that few statements need describing.
-func (tx *Tx) insertMany(head, suffix string, width, count int, appendRow func([]any, int) []any) {
-	for done := 0; done < count; {
-		size := 1 << (bits.Len(uint(min(count-done, maxArguments/width))) - 1)
-		text, values := []byte(head), make([]any, 0, size*width)
-		for i := range size {
-			values = appendRow(values, done+i)
-			text = append(text, '(')
-			for column := range width {
-				text = append(strconv.AppendInt(append(text, '$'), int64(i*width+column+1), 10), ',')
-			}
-			text = append(text[:len(text)-1], "),"...)
-		}
-		tx.exec(string(text[:len(text)-1])+" "+suffix, values...)
-		done += size
-	}
-}
 
 // storable leaves out what PostgreSQL refuses in a text.
 func storable(text string) string {

@@ -101,6 +101,9 @@ CREATE TABLE agent_ledger_requests (
 ) {clustered};
 CREATE INDEX agent_ledger_requests_time ON agent_ledger_requests (time_unix_nano);
 
+-- The traces with requests on a day lie within these bounds.
+CREATE TABLE agent_ledger_days (day {id}, first_trace BIGINT NOT NULL, last_trace BIGINT NOT NULL);
+
 CREATE TABLE agent_ledger_totals (
 	day                INTEGER NOT NULL,
 	group_id           BIGINT NOT NULL,
