@@ -97,6 +97,8 @@ func describeDoubt(n *model.Node) string {
 		return "it does not say how much of its audio was cached"
 	case facts.LacksTotal:
 		return "it has only one of the input and output counts"
+	case facts.MayHideEarlier:
+		return "its emitter writes each model call over the last on the application's span, unless it is set to make spans of its own"
 	case facts.MayOmitCache:
 		return "its emitter leaves cached tokens out, and does not say how many"
 	case facts.MayOmitReasoning:

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -27,7 +28,7 @@ var langChain = emitter{
 		{"User rejected the tool call for ", facts.Rejected},
 	},
 	readResult:  (*span).readToolMessage,
-	readAnySpan: (*span).readControlFlow,
+	readAnySpan: readLangGraph,
 }
 
 // In LangChain, any runnable can be labelled a workflow, and any node with "agent" in its name an agent.
@@ -50,6 +51,7 @@ func readLangChain(s *span) {
 			s.Name = ""
 		}
 	}
+	s.Mark(facts.Paused, s.contains("langgraph.interrupt", "true"))
 	s.Mark(facts.ParsesOutput, s.Role != facts.Tool && containsAny(s.source.Name(), "ToolsParser", "FunctionsParser"))
 }
 
@@ -97,6 +99,23 @@ func (s *span) readToolMessage(result string) {
 		return
 	}
 }
+
+func readLangGraph(s *span) {
+	s.readControlFlow()
+	if !strings.Contains(s.source.Name(), "HumanInTheLoopMiddleware") {
+		return
+	}
+	// This middleware pauses only for a tool call.
+	s.Mark(facts.AsksForTools, s.Is(facts.Paused))
+	// Some tracers keep the text of its refusal, which names the call, and drop the message's id.
+	each(gjson.Parse(s.str(inputMessages)), func(message gjson.Result) {
+		if named := refusedCall.FindStringSubmatch(message.Get("parts.0.content").Str); named != nil && message.Get("role").Str == "tool" {
+			s.answer(facts.Answer{ID: named[1], Outcome: facts.Rejected, DecidedBy: facts.ByUser, InInput: true})
+		}
+	})
+}
+
+var refusedCall = regexp.MustCompile(`^User rejected the tool call for \S+ with id ([\w-]+)`)
 
 // readControlFlow reads LangGraph's interrupts and commands, which every tracer of it records as exceptions.
 func (s *span) readControlFlow() {

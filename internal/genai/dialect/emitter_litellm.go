@@ -15,7 +15,7 @@ var liteLLM = emitter{
 			Match: Match{
 				Scope:     "litellm",
 				SpanName:  list{"litellm_request"},
-				Attribute: list{attr.Operation + "=acompletion", attr.Operation + "=completion"},
+				Attribute: list{attr.Operation + "=acompletion", attr.Operation + "=completion", "litellm.call_id"},
 			},
 			Role: Roles{
 				From:      attr.Operation,
@@ -51,7 +51,15 @@ func readLiteLLM(s *span) {
 			s.Traits, s.Terms.Batch = s.Traits|facts.Poll, true
 		}
 		s.Terms.Subscription = strings.EqualFold(s.str("metadata.claude_subscription_usage"), "true")
+		s.doubtIf(facts.MayHideEarlier, mayBeOverwritten(s))
 		// These have no id, and are numbered by call rather than by choice.
 		s.readFlatRequests("gen_ai.completion.", flatShape{".function_call.id", ".function_call.name", ".function_call.arguments"})
 	}
+}
+
+// Unless USE_OTEL_LITELLM_REQUEST_SPAN is set, LiteLLM writes on the application's active span.
+// With content on, each call also leaves a child, and those show how many there were.
+func mayBeOverwritten(s *span) bool {
+	isOwn := s.scope.Name() == "litellm" || s.scope.Name() == "" || s.source.Name() == "litellm_request"
+	return !isOwn && s.has("litellm.call_id") && !s.has(inputMessages) && !s.has("gen_ai.prompt.0.role")
 }

@@ -76,7 +76,7 @@ func (s *span) isPlain(source ptrace.Span, scope pcommon.InstrumentationScope) b
 		}
 	}
 	return source.Events().Len() == 0 && s.describeScope(scope.Name()).rows == rowSet{} &&
-		s.describeSpanName(source.Name()) == rowSet{} && !namesATool(source.Name())
+		s.describeSpanName(source.Name()) == rowSet{} && !namesATool(source.Name()) && !namesAModelCall(source.Name())
 }
 
 // load indexes a span, and finds its dialects.

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -95,6 +96,9 @@ func (s *span) readCaptured() {
 	}
 	for i := range s.entries {
 		e := &s.entries[i]
+		if e.hints&usageObject != 0 && s.readUsageAttribute(e, &known) {
+			continue
+		}
 		if e.hints&answer == 0 || e.name == outputMessages {
 			continue
 		}
@@ -102,6 +106,28 @@ func (s *span) readCaptured() {
 			s.noteCountsApart(e.name, payload)
 		}
 	}
+}
+
+// readUsageAttribute reads an attribute that is itself the request's usage object, under a key that no dialect lists.
+func (s *span) readUsageAttribute(e *entry, known *counts) (read bool) {
+	payload := e.value.Str()
+	if e.value.Type() == pcommon.ValueTypeMap {
+		payload = e.value.AsString()
+	}
+	isListed := func(r *row) bool { return slices.Contains(r.Keys.Usage, e.name) }
+	if !strings.HasPrefix(payload, "{") || len(payload) > maxUsageBytes || slices.ContainsFunc(s.rows, isListed) {
+		return false
+	}
+	return s.readIfOfRequest(gjson.Parse(asJSON(payload)), known)
+}
+
+func (s *span) readIfOfRequest(object gjson.Result, known *counts) (read bool) {
+	if !object.IsObject() || isCut(object.Raw) || !isOfRequest(object, known) {
+		return false
+	}
+	s.readUsageMembers(object, "", 0)
+	s.noteIfCacheApart(object, known)
+	return true
 }
 
 func (s *span) readCapturedIn(payload string, known *counts) (read bool) {
@@ -112,13 +138,10 @@ func (s *span) readCapturedIn(payload string, known *counts) (read bool) {
 		}
 		// Get stops at the end of the object.
 		object := gjson.Get(`{"usage":`+rest[:min(len(rest), maxUsageBytes)], "usage")
-		if !object.IsObject() || isCut(object.Raw) || !isOfRequest(object, known) {
-			continue
+		if s.readIfOfRequest(object, known) {
+			s.readResponseTerms(payload)
+			read = true
 		}
-		s.readUsageMembers(object, "", 0)
-		s.noteIfCacheApart(object, known)
-		s.readResponseTerms(payload)
-		read = true
 	}
 	return read
 }

@@ -1,6 +1,7 @@
 package dialect_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -19,6 +20,7 @@ import (
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/attr"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/genai/facts"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/ledgertest"
+	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/query"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/settle"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/ledger/source"
 	"github.com/agentcontractprocessor/agentcontractprocessor/internal/otlp/tracefile"
@@ -41,16 +43,10 @@ func wrongInSilence(t *testing.T, policy *judge.Policy, recording *agenttest.Rec
 		return fmt.Errorf("the bill has %d/%d tokens", bill.Total.InputTokens, bill.Total.OutputTokens)
 	}
 	calls, caveats := ledgertest.Calls(t, reader, "")
-	var listed []map[string]any
-	for _, c := range calls {
-		if slices.Contains([]string{"unknown", "unresolved", "expired"}, c.Outcome) {
-			return nil
-		}
-		text, err := json.Marshal(c)
-		require.NoError(t, err)
-		listed = append(listed, gjson.ParseBytes(text).Value().(map[string]any))
+	isOpen := func(c *query.Call) bool {
+		return slices.Contains([]string{"unknown", "unresolved", "expired"}, c.Outcome)
 	}
-	if len(caveats.Doubts) > 0 {
+	if len(caveats.Doubts) > 0 || slices.ContainsFunc(calls, isOpen) {
 		return nil
 	}
 	// A name, an id or a decider that is not read is empty, and misleads no one.
@@ -60,7 +56,16 @@ func wrongInSilence(t *testing.T, policy *judge.Policy, recording *agenttest.Rec
 		maps.DeleteFunc(fields, func(name string, _ any) bool { return name != "outcome" && name != "failed" })
 		audit.Calls = append(audit.Calls, fields)
 	}
-	return audit.WrongCalls(listed)
+	return audit.WrongCalls(asJSON(t, calls))
+}
+
+func asJSON(t *testing.T, calls []*query.Call) (listed []map[string]any) {
+	for _, c := range calls {
+		text, err := json.Marshal(c)
+		require.NoError(t, err)
+		listed = append(listed, gjson.ParseBytes(text).Value().(map[string]any))
+	}
+	return listed
 }
 
 func defaultPolicy(t *testing.T) *judge.Policy {
@@ -87,6 +92,21 @@ func TestFrameworksWithNoDialectAreRightOrInDoubt(t *testing.T) {
 	}
 }
 
+// A recording with no calls in its expectation has no tool spans.
+func TestFrameworksThatShowEnoughAreExact(t *testing.T) {
+	for recording, spans := range recordingsIn(t, "testdata/exact") {
+		reader := readerOf(t, defaultPolicy(t), nil, spans)
+		bill := ledgertest.Bill(t, reader, "")
+		assert.Empty(t, bill.Doubts, recording.Path)
+		assert.Equal(t,
+			[]int64{*recording.InputTokens, *recording.OutputTokens, *recording.CacheReadTokens, *recording.CacheWriteTokens},
+			[]int64{bill.Total.InputTokens, bill.Total.OutputTokens, bill.Total.CacheReadTokens, bill.Total.CacheWriteTokens}, recording.Path)
+		calls, caveats := ledgertest.Calls(t, reader, "")
+		assert.NoError(t, recording.WrongCalls(asJSON(t, calls)), recording.Path)
+		assert.Equal(t, recording.Calls == nil, len(caveats.Doubts) > 0, recording.Path)
+	}
+}
+
 func TestWhatAnUnknownEmitterShowsIsDoubted(t *testing.T) {
 	cached := func(input, cached int64) attrs {
 		return agenttest.Chat(input, 5).With(attrs{"gen_ai.usage.cache_read.input_tokens": cached})
@@ -98,6 +118,7 @@ func TestWhatAnUnknownEmitterShowsIsDoubted(t *testing.T) {
 		// Each span is beneath the one before it if nested is set, and else they are an agent's.
 		spans  []attrs
 		nested bool
+		name   string
 		want   []string
 	}{
 		"one input is below its cache": {spans: []attrs{cached(900, 800), cached(20, 1700)}, want: []string{"usage_uncertain"}},
@@ -114,7 +135,10 @@ func TestWhatAnUnknownEmitterShowsIsDoubted(t *testing.T) {
 			spans:  []attrs{agenttest.Chat(100, 5), {"acme.tool.name": "search"}, {"acme.model": "embed-1", "acme.tokens": 40}},
 			nested: true, want: []string{"span_unread", "calls_unread"},
 		},
-		"a copy in a model call": {spans: []attrs{agenttest.Chat(100, 5), {"acme.model": "model-1", "acme.tokens": 105}}, nested: true},
+		"a model call that only its name shows": {spans: []attrs{nil}, name: "ChatOpenAI", nested: true, want: []string{"span_unread", "calls_unread"}},
+		"such a name beside a model call":       {spans: []attrs{nil, agenttest.Chat(100, 5)}, name: "ChatOpenAI"},
+		"a chat between people":                 {spans: []attrs{nil}, name: "chat.messages.send", nested: true},
+		"a copy in a model call":                {spans: []attrs{agenttest.Chat(100, 5), {"acme.model": "model-1", "acme.tokens": 105}}, nested: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, parent := agenttest.NewBuilder(1), agenttest.Root
@@ -123,9 +147,9 @@ func TestWhatAnUnknownEmitterShowsIsDoubted(t *testing.T) {
 			}
 			for i, attributes := range test.spans {
 				if test.nested {
-					parent = b.Add(parent, "step", 10*i, 9000-10*i, attributes)
+					parent = b.Add(parent, cmp.Or(test.name, "step"), 10*i, 9000-10*i, attributes)
 				} else {
-					b.Add(parent, "step", 1000*i, 1000*i+500, attributes)
+					b.Add(parent, cmp.Or(test.name, "step"), 1000*i, 1000*i+500, attributes)
 				}
 			}
 			reader := readerOf(t, defaultPolicy(t), nil, b.Spans)
@@ -206,5 +230,5 @@ func TestFewRecordingsAreWrongInSilenceWithTheirEmitterHidden(t *testing.T) {
 	share := float64(len(wrong)) / float64(len(recordings))
 	t.Logf("%d of %d recordings (%.1f%%) are wrong in silence:\n%s", len(wrong), len(recordings), 100*share, strings.Join(wrong, "\n"))
 	// Most of the rest state counts that only knowing the emitter shows to be wrong: input without its cache, or a running total.
-	assert.Less(t, share, 0.024)
+	assert.Less(t, share, 0.023)
 }

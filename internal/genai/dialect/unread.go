@@ -95,24 +95,30 @@ func (s *span) resemblance() facts.Trait {
 	}
 	const bothCounts, anyCount = inputCount | outputCount, inputCount | outputCount | otherCount
 	switch {
-	case signs.hints&bothCounts == bothCounts || signs.model || signs.hints&modelName != 0 && signs.hints&anyCount != 0,
+	case signs.hints&bothCounts == bothCounts || signs.model || signs.quotesUsage && !signs.chain || signs.hints&modelName != 0 && signs.hints&anyCount != 0,
 		signs.knownModel && signs.hints&prompt != 0, s.has(attr.Model) && (s.has(attr.Operation) || s.has("gen_ai.response.id")):
 		return facts.LooksLikeModel
 	}
-	isNamed := signs.hints&toolName != 0 || s.hints&infrastructure == 0 && namesATool(s.source.Name())
+	isNamed := signs.hints&toolName != 0 || s.hints&infrastructure == 0 && namesATool(s.source.Name()) ||
+		s.str(attr.Provider, "gen_ai.system") != "" && matches(functionNames, s.source.Name())
 	switch {
 	case signs.tool && isNamed && s.hints&infrastructure == 0:
 		return facts.LooksLikeTool | facts.PlainlyTool
 	case signs.tool || isNamed:
 		return facts.LooksLikeTool
+	case signs.quotesUsage || s.hints&infrastructure == 0 && namesAModelCall(s.source.Name()):
+		return facts.LooksLikeModel | facts.FaintlyModel
 	}
 	return 0
 }
 
 // signs are the hints that the values bear out, and what the values say by themselves.
 type signs struct {
-	hints       hint
-	model, tool bool
+	hints hint
+	// model, tool and chain are set by a span's own word for its kind.
+	model, tool, chain bool
+	// quotesUsage is set by a payload with usage in it.
+	quotesUsage bool
 	// knownModel is set by the name of a model that is plainly a language model.
 	knownModel bool
 }
@@ -127,7 +133,7 @@ func (s *signs) add(hints hint, value pcommon.Value) {
 		}
 	}
 	if value.Type() == pcommon.ValueTypeMap && hints&usageObject != 0 || value.Type() == pcommon.ValueTypeStr && hints&(answer|usageObject) != 0 {
-		s.model = s.model || holdsUsage(value.AsString(), hints&usageObject != 0)
+		s.quotesUsage = s.quotesUsage || holdsUsage(value.AsString(), hints&usageObject != 0)
 	}
 	s.hints |= hints & prompt
 	text := value.Str()
@@ -138,6 +144,7 @@ func (s *signs) add(hints hint, value pcommon.Value) {
 	s.knownModel = s.knownModel || hints&modelName != 0 && (provider.Maker(text) != "" || strings.ContainsAny(text, "-:/") && !strings.Contains(text, " "))
 	if hints&kind != 0 && len(text) <= maxKindBytes {
 		w := wordsOf(strings.ToValidUTF8(text, ""))
+		s.chain = s.chain || slices.Equal(w, words{"chain"})
 		s.tool = s.tool || w.has("tool", "toolcall") && !w.has("list", "choice", "definition") || slices.Equal(w, words{"function", "call"})
 		s.model = s.model || w.has("llm") || w.has("generation", "inference") && (len(w) == 1 || w.has("text", "model", "chat")) || w.has("chat") && w.has("model", "completion", "completions")
 	}
@@ -151,6 +158,18 @@ func holdsUsage(payload string, isUsageObject bool) bool {
 	return strings.Contains(payload, "oken") &&
 		containsAny(payload, "prompt_token", "input_token", "promptToken", "inputToken") &&
 		containsAny(payload, "completion_token", "output_token", "completionToken", "outputToken", "candidatesToken", "candidates_token")
+}
+
+// functionNames are a tool's only on a span that names a model's provider. Many other things are functions.
+var functionNames = Patterns{"function:*", "function *", "function.*"}
+
+// namesAModelCall reports whether a span's name reads like "ChatOpenAI" or "anthropic.messages.create".
+func namesAModelCall(name string) bool {
+	if len(name) > maxCachedName || !containsAny(name, "hat", "ompletion", "essages") || strings.Contains(name, "/") {
+		return false
+	}
+	return wordsOf(strings.ToValidUTF8(name, "")).has("chat", "achat", "completion", "completions", "messages") &&
+		containsAny(strings.ToLower(name), "openai", "anthropic", "gemini", "bedrock", "vertex", "ollama", "mistral", "cohere", "groq")
 }
 
 // namesATool reports whether a span's name reads like "tool: search", "search.tool" or "FunctionTool.call".

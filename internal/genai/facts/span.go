@@ -124,6 +124,8 @@ const (
 	Decision
 	// PlainlyTool marks a span that looks like a tool's by two signs, so that it counts with no GenAI span beside it.
 	PlainlyTool
+	// FaintlyModel marks a span that looks like a model call by so little that it counts only in a trace with no other.
+	FaintlyModel
 )
 
 // Shape holds the values of a span that a repair can change.

@@ -45,6 +45,8 @@ const (
 	HabitUnknown
 	// OverlapUnknown is for audio beside cached tokens, with no count of cached audio.
 	OverlapUnknown
+	// MayHideEarlier is for a span that each of several model calls may have written over.
+	MayHideEarlier
 )
 
 // Weight returns how many traces this span's stands for.

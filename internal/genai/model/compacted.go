@@ -20,6 +20,8 @@ type Compacted struct {
 	// historyLost is what held when the spans were compacted. unbalanced is set if one billed in another's place.
 	historyLost, unbalanced bool
 	awaits                  bool
+	// hasFaintSigns is set if a span is unread that would not be beside a model call.
+	hasFaintSigns bool
 	// LacksAgent is set if a GenAI span does.
 	LacksAgent bool
 	// BlamesAbsence is set if the spans would be judged otherwise in a trace that is Partial.
@@ -96,6 +98,7 @@ func (c *Cut) Compact() *Compacted {
 			s.awaits, s.BlamesAbsence = s.awaits || call.LacksSpan(), s.BlamesAbsence || call.LacksSpan()
 		}
 	}
+	s.hasFaintSigns = s.hasFaintSigns || slices.ContainsFunc(c.Unread, (*Node).isFaint)
 	s.keys = s.keys.with(c.keys)
 	return s
 }
@@ -190,6 +193,9 @@ func (m *ModelCall) asksInVain() bool {
 func (t *Trace) NeedsCompacted() bool {
 	s := t.Compacted
 	if t.HistoryLost != s.historyLost || t.Partial && !t.HistoryLost && s.BlamesAbsence || t.netted && s.unbalanced {
+		return true
+	}
+	if s.hasFaintSigns || slices.ContainsFunc(t.Unread, (*Node).isFaint) {
 		return true
 	}
 	for n := range t.All {

@@ -181,7 +181,7 @@ func (t *Trace) readSteps() {
 				loop = n.innerLoop()
 			}
 			if m := loop.latest(n.End); m != nil {
-				m.traits |= facts.Paused
+				m.traits |= facts.Paused | n.Traits&facts.AsksForTools
 			}
 		}
 		if n.Is(facts.ParsesOutput) {

@@ -37,8 +37,15 @@ func (t *Trace) findUnread() {
 		}
 	}
 	beneath := make([]facts.Trait, len(t.Nodes))
+	followed := make([]bool, len(t.Nodes))
 	for i, n := range slices.Backward(t.Nodes) {
-		if n.Is(looksLikeGenAI) && !n.Is(beneath[i]|around[i]) {
+		isRepeat := n.Is(beneath[i] | around[i])
+		// A model span records one request, so only one of the spans side by side in it can repeat it.
+		if isRepeat && !n.Is(beneath[i]|facts.Failed) && n.Is(facts.LooksLikeModel) && !n.isFaint() {
+			isRepeat = !followed[n.Up.order]
+			followed[n.Up.order] = true
+		}
+		if n.Is(looksLikeGenAI) && !isRepeat {
 			t.Unread = append(t.Unread, n)
 		}
 		// What a tool does is not what a wrapper of that tool repeats, and nor are the tools of an agent that it runs.
@@ -53,4 +60,18 @@ func (t *Trace) findUnread() {
 		}
 	}
 	slices.Reverse(t.Unread)
+	t.dropFaintSigns()
 }
+
+// dropFaintSigns keeps the outermost, and only where nothing else shows what they do.
+func (t *Trace) dropFaintSigns() {
+	hasBetter := slices.ContainsFunc(t.Unread, func(n *Node) bool { return n.Is(facts.LooksLikeModel) && !n.isFaint() })
+	t.Unread = slices.DeleteFunc(t.Unread, func(n *Node) bool {
+		if !n.isFaint() {
+			return false
+		}
+		return len(t.ModelCalls) > 0 || !n.Is(facts.AsksForTools) && (hasBetter || n.Up != nil && n.Up.isFaint())
+	})
+}
+
+func (n *Node) isFaint() bool { return n.Is(facts.FaintlyModel) }

@@ -195,7 +195,7 @@ func (t *Trace) unlisted() (doubts []*Call) {
 		}
 	}
 	for _, n := range t.Unread {
-		if t.HasGenAI && (!n.Is(facts.LooksLikeModel) || n.Is(facts.AsksForTools) && len(t.Calls) == 0) {
+		if t.HasGenAI && (!n.Is(facts.LooksLikeModel) || n.Is(facts.AsksForTools|facts.FaintlyModel) && len(t.Calls) == 0) {
 			add(n)
 		}
 	}
