@@ -224,7 +224,8 @@ func (db *DB) viewFile(ctx context.Context, work func(*Tx) error) error {
 		return err
 	}
 	_, err = os.Stat(db.path + "-wal")
-	atRest, options := errors.Is(err, os.ErrNotExist), "mode=ro"
+	// A reader mostly scans, which no cache helps, and a server has many readers at once.
+	atRest, options := errors.Is(err, os.ErrNotExist), "mode=ro&_pragma=cache_size(-256)"
 	if atRest {
 		options += "&immutable=1"
 	}
