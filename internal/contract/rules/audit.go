@@ -41,14 +41,14 @@ var ArgumentsChanged = &Rule{
 // OutcomeUncertain finds calls that may not have gone as they are listed.
 var OutcomeUncertain = &Rule{
 	Name: "outcome_uncertain", Level: Warning,
-	When: "a tool's short result reads like a refusal or an error in words that no dialect knows, or a denied call has a span with no result",
+	When: "a tool's short result reads like a refusal or an error in words that no dialect knows, a guardrail beneath it was triggered, or a denied call has a span with no result",
 	Fix:  "set gen_ai.tool.call.outcome or an error status on the tool's span, or declare the sign under dialects as rejected_when or failed_when",
 	check: func(p *pass) {
 		for _, c := range p.Calls {
 			if !c.Uncertain {
 				continue
 			}
-			observed := "a result that reads like a refusal or an error"
+			observed := "a sign of a refusal or an error"
 			if c.Outcome == facts.Rejected {
 				observed = "a span that ended normally"
 			}

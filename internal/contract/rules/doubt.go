@@ -99,6 +99,8 @@ func describeDoubt(n *model.Node) string {
 		return "it has only one of the input and output counts"
 	case facts.MayHideEarlier:
 		return "its emitter writes each model call over the last on the application's span, unless it is set to make spans of its own"
+	case facts.CacheUnproven:
+		return "its provider leaves cached tokens out of the input, and nothing shows whether its emitter added them; declare input_includes_cache"
 	case facts.MayOmitCache:
 		return "its emitter leaves cached tokens out, and does not say how many"
 	case facts.MayOmitReasoning:

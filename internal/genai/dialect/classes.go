@@ -51,7 +51,7 @@ func (s *span) isBefore(release version) (before, known bool) {
 //  1. arithmetic: a total that needs the part added, or a part larger than its whole
 //  2. a second key, or the response on the span
 //  3. the emitter's known habit, for that provider
-//  4. the conventions, by which both are inside
+//  4. the conventions, by which both are inside, with a doubt where emitters often break them
 //
 // A total that equals input plus output is no evidence, since many emitters compute it so.
 func (s *span) normalizeUsage() {
@@ -95,9 +95,22 @@ func (s *span) normalizeUsage() {
 		s.Doubt = 0
 	}
 	s.Mark(facts.ExcludesCache, cached > 0 && (cacheApart || cached > input))
+	if s.Doubt == 0 && !s.Is(facts.ExcludesCache) && !c.stated[uncached] && s.mayPassOnRawInput(input, cached) {
+		s.Doubt = facts.CacheUnproven
+	}
 	if reasoningApart || reasoning > output {
 		s.Extra[usage.Output] += reasoning
 	}
+}
+
+// mayPassOnRawInput reports whether only the conventions say that the input of Anthropic or Bedrock has had its cache added.
+// Many emitters do not add it. An input that is just above its cache has, since fresh input would rarely come so close by chance.
+func (s *span) mayPassOnRawInput(input, cached int64) bool {
+	if cached == 0 || 10*cached >= 9*input || s.family()&(anthropic|bedrock) == 0 {
+		return false
+	}
+	isKnown := func(r *row) bool { return r != s.custom || r.InputIncludesCache != nil }
+	return !slices.ContainsFunc(s.rows[1:], isKnown)
 }
 
 // merged completes the attributes' counts from the content, as far as that is a record of the same request.

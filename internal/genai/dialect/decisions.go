@@ -25,6 +25,9 @@ func (s *span) readDecisions() {
 	if s.hints&decision != 0 && !s.Is(facts.HasResult) {
 		s.guessDecision()
 	}
+	if s.hints&kind != 0 && (s.Role == facts.Other || s.Role == facts.Auxiliary) {
+		s.Mark(facts.OddResult, s.isTrippedGuardrail())
+	}
 	for _, event := range s.source.Events().All() {
 		if event.Name() == decisionEvent {
 			s.decided(event, decidedOutcomes[eventText(event, decisionOutcome)], 0)
@@ -49,6 +52,18 @@ func (s *span) guessDecision() {
 			s.Traits |= facts.OddResult
 		}
 	}
+}
+
+// isTrippedGuardrail reports whether the span is a guardrail's by its kind, and says that it was triggered.
+func (s *span) isTrippedGuardrail() bool {
+	isGuardrail := func(e entry) bool {
+		return e.hints&kind != 0 && strings.EqualFold(strings.Trim(e.value.Str(), `"`), "guardrail")
+	}
+	isTriggered := func(e entry) bool {
+		return strings.HasSuffix(e.name, "triggered") && strings.EqualFold(e.value.AsString(), "true") ||
+			e.hints&answer != 0 && gjson.Get(e.value.Str(), "triggered").Type == gjson.True
+	}
+	return slices.ContainsFunc(s.entries, isGuardrail) && slices.ContainsFunc(s.entries, isTriggered)
 }
 
 // namesAPrompt reports whether a span's name reads like "tool.approval" or "tool blocked on user".

@@ -15,6 +15,12 @@ var agno = emitter{
 			habitsFor:               gemini,
 			hidesParts:              true,
 		},
+		{
+			Name:               "Agno's habits with Anthropic",
+			Match:              Match{Scope: `openinference\.instrumentation\.agno`},
+			InputIncludesCache: new(false),
+			habitsFor:          anthropic,
+		},
 	},
 	readResult: readAgnoResult,
 }

@@ -24,6 +24,15 @@ var langChain = emitter{
 			quirk:    readLangChain,
 		},
 	},
+	habits: []Dialect{
+		{
+			Name:               "The habits of LangChain's tracer for Azure",
+			Match:              Match{Scope: "AzureAIOpenTelemetryTracer"},
+			InputIncludesCache: new(false),
+			habitsFor:          anthropic,
+			hidesParts:         true,
+		},
+	},
 	refusals: []refusal{
 		{"User rejected the tool call for ", facts.Rejected},
 	},

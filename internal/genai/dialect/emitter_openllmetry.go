@@ -36,6 +36,12 @@ var openLLMetry = emitter{
 			},
 			InputIncludesCache: new(false),
 		},
+		{
+			Name:               "OpenLLMetry's habits with LlamaIndex",
+			Match:              Match{Scope: `opentelemetry\.instrumentation\.llamaindex`},
+			InputIncludesCache: new(false),
+			habitsFor:          anthropic,
+		},
 	},
 }
 

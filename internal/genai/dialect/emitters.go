@@ -43,6 +43,7 @@ var (
 func init() {
 	emitters = []*emitter{
 		// Instrumentations of many frameworks.
+		&conforming,
 		&mcp,
 		&liteLLM,
 		&openInference,

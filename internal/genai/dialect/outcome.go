@@ -58,12 +58,15 @@ func (s *span) callID() string {
 
 func (s *span) result() string { return s.firstOf(func(k *Keys) []string { return k.ToolResult }) }
 
-// likelyResult returns an attribute that is named as a tool's result. Only exact signs are looked for in it.
+// likelyResult returns an attribute that is named as a tool's result, or the span's output message. Only exact signs are looked for in it.
 func (s *span) likelyResult() string {
 	for i := range s.entries {
 		if e := &s.entries[i]; e.hints&answer != 0 && strings.Contains(e.name, "tool") {
 			return e.value.Str()
 		}
+	}
+	if messages := s.str(outputMessages); len(messages) <= maxEnvelopeBytes {
+		return gjson.Get(messages, "0.content").Str
 	}
 	return ""
 }

@@ -130,14 +130,14 @@ func (s *span) walkObject(object gjson.Result, isRequest bool, depth int) {
 		// An object may list its requests in two ways, and the first is enough.
 		unread := len(s.Requests) == before
 		switch key.Str {
-		case "type":
+		case "type", "part_kind":
 			switch text(value) {
 			case "tool_call", "tool-call", "tool_use", "toolUse", "toolUseBlock", "function_call":
 				isRequest = true
 			case "text", "reasoning", "tool_call_response", "tool_result":
 				return false
 			}
-		case "id", "ref", "toolUseId", "toolCallId":
+		case "id", "ref", "toolUseId", "toolCallId", "tool_call_id":
 			request.ID = cmp.Or(request.ID, realID(text(value)))
 		case "call_id": // In OpenAI's Responses, id is the item's own.
 			request.ID = realID(text(value))

@@ -143,6 +143,10 @@ func (s *span) readCapturedIn(payload string, known *counts) (read bool) {
 			read = true
 		}
 	}
+	// Python prints a response's dictionaries with single quotes.
+	if _, rest, found := strings.Cut(payload, "usage': "); found && !read {
+		return s.readIfOfRequest(gjson.Get(`{"usage":`+asJSON(rest[:min(len(rest), maxUsageBytes)]), "usage"), known)
+	}
 	return read
 }
 

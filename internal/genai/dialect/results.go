@@ -77,8 +77,8 @@ func (r *results) walk(value gjson.Result, isResult bool, depth int) {
 	before := len(*r)
 	value.ForEach(func(key, member gjson.Result) bool {
 		switch key.Str {
-		case "type":
-			isResult = isResult || slices.Contains([]string{"tool_call_response", "tool-result", "tool_result", "function_call_output"}, text(member))
+		case "type", "part_kind":
+			isResult = isResult || slices.Contains([]string{"tool_call_response", "tool-result", "tool-return", "tool_result", "function_call_output"}, text(member))
 		case "tool_call_id", "tool_use_id":
 			id, isResult = text(member), isResult || value.Get("content").Exists()
 		case "id", "ref", "toolCallId", "toolUseId", "call_id":

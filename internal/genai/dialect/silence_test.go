@@ -92,7 +92,7 @@ func TestFrameworksWithNoDialectAreRightOrInDoubt(t *testing.T) {
 	}
 }
 
-// A recording with no calls in its expectation has no tool spans.
+// A recording with no calls in its expectation has tools that are not read, so its audit must be in doubt.
 func TestFrameworksThatShowEnoughAreExact(t *testing.T) {
 	for recording, spans := range recordingsIn(t, "testdata/exact") {
 		reader := readerOf(t, defaultPolicy(t), nil, spans)
@@ -102,7 +102,7 @@ func TestFrameworksThatShowEnoughAreExact(t *testing.T) {
 			[]int64{*recording.InputTokens, *recording.OutputTokens, *recording.CacheReadTokens, *recording.CacheWriteTokens},
 			[]int64{bill.Total.InputTokens, bill.Total.OutputTokens, bill.Total.CacheReadTokens, bill.Total.CacheWriteTokens}, recording.Path)
 		calls, caveats := ledgertest.Calls(t, reader, "")
-		assert.NoError(t, recording.WrongCalls(asJSON(t, calls)), recording.Path)
+		require.NoError(t, recording.WrongCalls(asJSON(t, calls)), recording.Path)
 		assert.Equal(t, recording.Calls == nil, len(caveats.Doubts) > 0, recording.Path)
 	}
 }
@@ -229,6 +229,6 @@ func TestFewRecordingsAreWrongInSilenceWithTheirEmitterHidden(t *testing.T) {
 	slices.Sort(wrong)
 	share := float64(len(wrong)) / float64(len(recordings))
 	t.Logf("%d of %d recordings (%.1f%%) are wrong in silence:\n%s", len(wrong), len(recordings), 100*share, strings.Join(wrong, "\n"))
-	// Most of the rest state counts that only knowing the emitter shows to be wrong: input without its cache, or a running total.
-	assert.Less(t, share, 0.023)
+	// Most of the rest are running totals, which only knowing the emitter shows to be wrong.
+	assert.Less(t, share, 0.02)
 }

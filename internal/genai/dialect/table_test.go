@@ -70,7 +70,10 @@ func TestClassesGoByTheFirstEvidence(t *testing.T) {
 		doubt         facts.Doubt
 		unread        bool
 	}{
-		"the conventions":                   {attributes: claude.With(attrs{reasoning: 3}), input: 100, output: 10},
+		"the conventions":                   {attributes: attrs{cache: 40, reasoning: 3}, input: 100, output: 10},
+		"the conventions, often broken":     {attributes: claude, input: 100, output: 10, doubt: facts.CacheUnproven},
+		"an input just above its cache":     {attributes: claude.With(attrs{cache: 95}), input: 100, output: 10},
+		"an emitter that keeps to them":     {scope: "github.com/agentcontractprocessor/agentcontractprocessor/guard", attributes: claude, input: 100, output: 10},
 		"a part larger than its whole":      {attributes: attrs{cache: 400, reasoning: 30}, input: 500, output: 40},
 		"a total that needs the cache":      {attributes: attrs{cache: 40, total: 150}, input: 140, output: 10},
 		"a total that needs the reasoning":  {attributes: attrs{reasoning: 3, total: 113}, input: 100, output: 13},

@@ -28,6 +28,8 @@ func (s *span) noteIfUnread() {
 	case s.hints&modelName != 0 && s.hasUnknownTotals():
 		// A dialect's own inner spans often quote a model call. Only a model and counts of the application's tell of another.
 		resemblance = facts.LooksLikeModel
+	case !unknown && s.has("tool.name"):
+		resemblance = facts.LooksLikeTool
 	}
 	if resemblance == 0 {
 		return

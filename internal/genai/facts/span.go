@@ -105,6 +105,7 @@ const (
 	// HasResult marks a tool that returned a result which reads as no refusal and no error.
 	HasResult
 	// OddResult marks a tool whose result reads like a refusal or an error, in words that no dialect knows.
+	// On a span beneath a tool, it marks a guardrail that was triggered, whose message may stand in place of the result.
 	OddResult
 	// MayAwaitApproval marks a tool span that its framework also makes for a call which only waits for approval.
 	MayAwaitApproval

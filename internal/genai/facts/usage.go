@@ -47,6 +47,8 @@ const (
 	OverlapUnknown
 	// MayHideEarlier is for a span that each of several model calls may have written over.
 	MayHideEarlier
+	// CacheUnproven is for an unknown emitter of an API that leaves the cache out of the input.
+	CacheUnproven
 )
 
 // Weight returns how many traces this span's stands for.

@@ -38,7 +38,7 @@ func (c *Call) audit() {
 		c.MCPServer = cmp.Or(c.MCPServer, n.MCPServer)
 	}
 	last := c.latest.last
-	c.Returned = c.Outcome == facts.Executed && !c.Failed && last.has(facts.HasResult)
+	c.Returned = c.Outcome == facts.Executed && !c.Failed && last.has(facts.HasResult) && !last.tripped
 	switch {
 	case c.Returned:
 		c.RanAfterDenial = denied && c.Conflict == nil
@@ -49,7 +49,7 @@ func (c *Call) audit() {
 		c.Outcome, c.Failed, c.Attempts = facts.Rejected, false, nil
 		c.DecidedBy = cmp.Or(c.DecidedBy, answer.DecidedBy)
 	default:
-		c.Uncertain = c.Outcome == facts.Executed && (last.has(facts.OddResult) || c.mayBeEvent())
+		c.Uncertain = c.Outcome == facts.Executed && (last.has(facts.OddResult) || last.tripped || c.mayBeEvent())
 	}
 	if c.Outcome == facts.Executed {
 		c.compareArguments()
@@ -100,6 +100,7 @@ func (r *Run) has(trait facts.Trait) bool {
 // notePrompt takes in a span beneath the tool that asked for permission.
 func (r *Run) notePrompt(prompt *Node) {
 	r.decidedBy = cmp.Or(r.decidedBy, prompt.DecidedBy)
+	r.tripped = r.tripped || prompt.Is(facts.OddResult)
 	switch {
 	case prompt.Outcome == 0 || prompt.Is(facts.OutcomeDeclared):
 	case !r.has(facts.HasResult):

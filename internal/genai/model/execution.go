@@ -19,7 +19,9 @@ type Run struct {
 	wraps, paused, declared bool
 	outcome                 facts.Outcome
 	// denied is set if a decision on or beneath its spans was a denial.
-	denied    bool
+	denied bool
+	// tripped is set if a guardrail beneath the tool was triggered.
+	tripped   bool
 	decidedBy facts.Decider
 }
 
@@ -124,7 +126,7 @@ func (t *Trace) findExecutions() []*Execution {
 	for _, n := range t.Nodes {
 		if n.Role != facts.Tool {
 			// A prompt for permission, beneath the tool, can hold the answer.
-			if (n.Outcome != 0 || n.DecidedBy != 0) && tools[n.outer] != nil {
+			if (n.Outcome != 0 || n.DecidedBy != 0 || n.Is(facts.OddResult)) && tools[n.outer] != nil {
 				tools[n.outer].run.notePrompt(n)
 			}
 			continue
