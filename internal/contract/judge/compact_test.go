@@ -215,3 +215,21 @@ func TestAHabitThatACompactedTurnProvedStillCounts(t *testing.T) {
 	require.Positive(t, w.spared)
 	assert.Contains(t, w.compacted.last.Findings, rules.UsageUncertain)
 }
+
+func TestALateToolMayTakeACompactedRequestThatOnlyANameAnswered(t *testing.T) {
+	const turns = 100
+	w, b := newTwins(t, under(judge.Repair)), agenttest.NewBuilder(1)
+	agent := b.Add(agenttest.Root, "agent", 0, 1e9, agenttest.Agent("coder"))
+	b.Add(agent, "chat", 0, 100, agenttest.Chat(100, 10, agenttest.Request{Name: "weather", ID: "asked"}))
+	b.Add(agent, "tool", 100, 200, agenttest.Tool("weather", "invented"))
+	w.release(b.Spans, 0)
+	for turn := 1; turn <= turns; turn++ {
+		request := agenttest.Request{Name: "search", ID: fmt.Sprint("call_", turn)}
+		b.Add(agent, "chat", 1000*turn, 1000*turn+500, agenttest.Chat(100, 10, request))
+		b.Add(agent, "tool", 1000*turn+500, 1000*turn+900, agenttest.Tool(request.Name, request.ID))
+		w.release(b.Spans[len(b.Spans)-2:], 0)
+	}
+	require.Positive(t, w.spared)
+	b.Add(agent, "tool", 1000*turns+950, 1000*turns+990, agenttest.Tool("weather", "").With(agenttest.Attributes{"gen_ai.tool.call.arguments": `{"city":"Oslo"}`}))
+	w.release(b.Spans[len(b.Spans)-1:], 0)
+}

@@ -170,7 +170,7 @@ func (c *Cut) noteModelCall(m *ModelCall) {
 		if r.call == nil || len(r.call.Executions) == 0 {
 			c.noteText(isOpenTool, r.Name)
 			c.noteText(isSpanless, r.ID, r.Name)
-		} else if r.call.latest.leavesOpen() {
+		} else if r.call.latest.leavesOpen() || !r.call.Executions[0].provesToAnswer(r) {
 			c.noteText(isOpenTool, r.Name)
 		}
 	}
@@ -269,6 +269,11 @@ func (e *Execution) plainlyAnswers(r *ToolRequest) bool {
 		return false
 	}
 	return e.id() != "" && e.id() == r.ID || e.id() == "" && (e.arguments == 0 || e.arguments == r.Arguments)
+}
+
+// provesToAnswer reports whether no later execution could fit the request better.
+func (e *Execution) provesToAnswer(r *ToolRequest) bool {
+	return e.plainlyAnswers(r) && (e.id() != "" || e.arguments != 0)
 }
 
 // looksBack reports whether the span's reading depends on the model call before it in its loop.
