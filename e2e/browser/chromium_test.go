@@ -32,7 +32,9 @@ func startChromium(t *testing.T, scheme string) browser {
 	return chromium{t, ctx}
 }
 
-func (c chromium) visit(url string) { require.NoError(c.t, chromedp.Do(c.ctx, chromedp.Navigate(url))) }
+func (c chromium) navigate(url string) {
+	require.NoError(c.t, chromedp.Do(c.ctx, chromedp.Navigate(url)))
+}
 
 func (c chromium) evaluate(expression string) (string, error) {
 	return chromedp.Run(c.ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))

@@ -88,8 +88,8 @@ func (f *firefox) must(method, format string, arguments ...any) gjson.Result {
 	return result
 }
 
-func (f *firefox) visit(url string) {
-	f.must("browsingContext.navigate", `{"context": %s, "url": %q, "wait": "complete"}`, f.tab, url)
+func (f *firefox) navigate(url string) {
+	f.must("browsingContext.navigate", `{"context": %s, "url": %q, "wait": "none"}`, f.tab, url)
 }
 
 func (f *firefox) evaluate(expression string) (string, error) {

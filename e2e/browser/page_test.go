@@ -18,7 +18,8 @@ import (
 var screenshots = flag.String("screenshots", "", "write pictures of the pages to this directory")
 
 type browser interface {
-	visit(url string)
+	// navigate need not wait for the page.
+	navigate(url string)
 	// evaluate returns the text that an expression, or its promise, gives.
 	evaluate(expression string) (string, error)
 	typeKeys(keys string)
@@ -103,9 +104,22 @@ func (p page) loading(action func()) {
 	p.run("window.isLeft = true")
 	action()
 	harness.Await(p, "the next page", func() bool {
-		state, _ := p.evaluate(`window.isLeft ? "" : document.readyState`) // It fails while the page changes.
-		return state == "complete"
+		// Firefox says that a page is complete before it has finished with it. This fails while the page changes.
+		loaded, _ := p.evaluate(`String(!window.isLeft && performance.getEntriesByType("navigation")[0]?.loadEventEnd > 0)`)
+		return loaded == "true"
 	})
+}
+
+// visit opens another page. It does its own waiting, since Firefox at times never says that one has loaded.
+func (p page) visit(url string) {
+	p.Helper()
+	p.loading(func() { p.navigate(url) })
+}
+
+// awaitTarget waits for the one element that the address points at, which a browser marks after loading.
+func (p page) awaitTarget(selector string) {
+	p.Helper()
+	harness.Await(p, "the target "+selector, func() bool { return len(p.texts(selector+":target")) == 1 })
 }
 
 func (p page) follow(selector, words string) {

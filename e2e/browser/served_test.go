@@ -82,6 +82,7 @@ func TestFromTheTotalToOneRequestByKeyboard(t *testing.T) {
 		p.follow("[data-table=runs] td a", "")
 		assert.Contains(p, p.text(".cards"), costs[0])
 		p.press(".waterfall a", "$")
+		p.awaitTarget("")
 		assert.Contains(p, p.text(":target"), "input_tokens at $2.00")
 
 		p.visit(s.url + "/" + april)
@@ -110,7 +111,7 @@ func TestTheAuditIsSearchedByKeyboard(t *testing.T) {
 		p.loading(func() { p.run("location.reload()") })
 		assert.Equal(p, s.ask(p, "calls.#.outcome", "calls", "--outcome", "rejected,unknown"), p.column("calls", "Outcome"))
 		p.follow("[data-table=calls] td a", "")
-		assert.Len(p, p.texts(".span:target"), 1)
+		p.awaitTarget(".span")
 	})
 }
 
