@@ -57,34 +57,18 @@ var errDamagedTotal = errors.New("a row of agent_ledger_totals is damaged")
 func unpack(packed []byte, key *totalKey, a *Amount) (rest []byte, err error) {
 	t := &a.Tokens
 	for _, number := range [...]*int64{&key.group, &key.class, &a.Requests, &a.Stated, &t[0], &t[1], &t[2], &t[3], &t[4]} {
-		if *number, packed, err = cutNumber(packed); err != nil {
-			return nil, err
+		end := bytes.IndexByte(packed, ' ')
+		if end == 1 && packed[0] == '0' { // Most are.
+			*number = 0
+		} else if *number, err = strconv.ParseInt(string(packed[:max(0, end)]), 10, 64); err != nil {
+			return nil, errDamagedTotal
 		}
+		packed = packed[end+1:]
 	}
 	digits, rest, _ := bytes.Cut(packed, []byte(";"))
 	detail, err := hex.AppendDecode(nil, digits)
 	a.Detail = usage.Detail(detail)
 	return rest, err
-}
-
-const maxNumberBytes = len("-9223372036854775808")
-
-// cutNumber reads a number and the space after it. With strconv, this was a fifth of a bill's time.
-func cutNumber(packed []byte) (number int64, rest []byte, err error) {
-	sign := int64(1)
-	for i, digit := range packed {
-		switch {
-		case '0' <= digit && digit <= '9' && i < maxNumberBytes:
-			number = 10*number + int64(digit-'0')
-		case digit == '-' && i == 0:
-			sign = -1
-		case digit == ' ' && i > 0:
-			return sign * number, packed[i+1:], nil
-		default:
-			return 0, nil, errDamagedTotal
-		}
-	}
-	return 0, nil, errDamagedTotal
 }
 
 // Totals yields those of the days that begin in the selection's period. Each is valid until the next.
