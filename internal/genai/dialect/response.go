@@ -143,11 +143,12 @@ func (s *span) readCapturedIn(payload string, known *counts) (read bool) {
 			read = true
 		}
 	}
-	// Python prints a response's dictionaries with single quotes.
-	if _, rest, found := strings.Cut(payload, "usage': "); found && !read {
-		return s.readIfOfRequest(gjson.Get(`{"usage":`+asJSON(rest[:min(len(rest), maxUsageBytes)]), "usage"), known)
+	if read {
+		return true
 	}
-	return read
+	// Python prints a response's dictionaries with single quotes.
+	_, rest, found := strings.Cut(payload, "usage': ")
+	return found && s.readIfOfRequest(gjson.Get(`{"usage":`+asJSON(rest[:min(len(rest), maxUsageBytes)]), "usage"), known)
 }
 
 const maxUsageBytes = 4 << 10
